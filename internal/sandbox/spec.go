@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+)
+
+// A Spec is everything that a runner needs to start one sandbox. All of its
+// text is the user's, and reaches the sandbox unchanged.
+type Spec struct {
+	ID    string // lower-case letters and digits, never used twice
+	Owner string // a label for people who look at the cluster
+
+	Image        string
+	RuntimeClass string // kata, gvisor or runc; empty for the runner's default
+	WorkDir      string // empty for the image's
+	Limits       Limits
+
+	// Port is where the app listens, or 0 if there is no app.
+	Port int
+
+	// Command replaces the image's entry point and command. If it is empty, an
+	// app runs the image's own, and a sandbox with no app idles.
+	Command []string
+
+	Env map[string]string
+
+	// AddressEnv holds variables that depend on where the app listens, which
+	// only the runner knows: {host} and {port} in their values are replaced.
+	AddressEnv map[string]string
+}
+
+// Limits are hard caps, on runners that can enforce them.
+type Limits struct {
+	MilliCPU        int64
+	MilliCPUReserve int64 // what the scheduler sets aside
+	MemoryBytes     int64
+	DiskBytes       int64 // 0 for a read-only root
+	Pids            int64
+}
+
+// Bind returns the command and the variables for an app that is to listen on
+// host and port. A runner that has no port of that number to spare passes
+// another, and maps Spec.Port to it in Dial.
+func (s Spec) Bind(host string, port int) (command []string, env map[string]string) {
+	number := strconv.Itoa(port)
+	for _, arg := range s.Command {
+		command = append(command, strings.ReplaceAll(arg, "{port}", number))
+	}
+	env = make(map[string]string, len(s.Env)+len(s.AddressEnv)+1)
+	maps.Copy(env, s.Env)
+	address := strings.NewReplacer("{host}", host, "{port}", number)
+	for name, value := range s.AddressEnv {
+		env[name] = address.Replace(value)
+	}
+	if s.Port != 0 {
+		env["PORT"] = number
+	}
+	return command, env
+}

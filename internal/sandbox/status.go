@@ -1,0 +1,51 @@
+package sandbox
+
+// A Phase is how far a runner has got with a sandbox.
+type Phase string
+
+// The phases, in order. A sandbox may skip any but the last.
+const (
+	Pulling  Phase = "pulling"  // a node is fetching the image
+	Blocked  Phase = "blocked"  // it would fit on a node, but none has room now
+	Starting Phase = "starting" // it has a node
+	Running  Phase = "running"  // its command runs, but may not listen yet
+	Ended    Phase = "ended"    // it will never run again, and awaits Stop
+)
+
+// Status is what a runner knows of one sandbox.
+type Status struct {
+	ID    string
+	Phase Phase
+	Node  string // the node's name, once there is one
+
+	// Lacking names what ran out, such as "memory", while Blocked.
+	Lacking string
+
+	// Failure says why it Ended.
+	Failure *Failure
+}
+
+// A Cause is the kind of reason for which a sandbox ended. Causes are stored
+// and appear in the API, so their values never change.
+type Cause string
+
+// The causes that a runner reports.
+const (
+	Exited      Cause = "exited"        // its command ended
+	OutOfMemory Cause = "out-of-memory" // it went over its memory limit
+	NoImage     Cause = "no-image"      // the image is on no node and cannot be pulled
+	NoNode      Cause = "no-node"       // no node has the runtime, or is fit for sandboxes
+	TooBig      Cause = "too-big"       // it would not fit on any node, even an empty one
+	StartFailed Cause = "start-failed"  // anything else that kept its command from running
+	Lost        Cause = "lost"          // it vanished, or was stopped behind the hub's back
+)
+
+// A Failure is why a sandbox could not start, or ended without being stopped.
+type Failure struct {
+	Cause    Cause
+	Detail   string // a full sentence for the admin, with the fix if one is known
+	ExitCode int    // if Exited; 128+n after signal n
+	Output   string // the end of the command's output, if there is any
+}
+
+func (f *Failure) Error() string { return f.Detail }
