@@ -1,0 +1,67 @@
+package sandboxtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// awaitApp waits until the app answers a request made over Dial.
+func (h hub) awaitApp(t *testing.T, id string) {
+	t.Helper()
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return h.Dial(ctx, id, appPort)
+		},
+	}
+	eventually(t, func(ctx context.Context) error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/", nil)
+		if err != nil {
+			return err
+		}
+		response, err := transport.RoundTrip(request)
+		if err != nil {
+			return fmt.Errorf("the app does not answer: %w", err)
+		}
+		return response.Body.Close()
+	})
+}
+
+func testDial(t *testing.T, target Target) {
+	h := openHub(t, target, newID())
+	first, second := h.run(t, target.appSpec()), h.run(t, target.appSpec())
+	h.awaitApp(t, first)
+	h.awaitApp(t, second)
+
+	// All three have the same port, so a mix-up would reach one of the apps.
+	deaf := target.spec("sh", "-c", `echo "{port} $PORT ${ADDRESS##*:}"; exec sleep 3600`)
+	deaf.Port = appPort
+	deaf.AddressEnv = map[string]string{"ADDRESS": "{host}:{port}"}
+	h.run(t, deaf)
+	ports := strings.Fields(h.awaitOutput(t, deaf.ID, "\n"))
+	if len(ports) != 3 || ports[0] != ports[1] || ports[0] != ports[2] {
+		t.Errorf("the command, PORT and AddressEnv disagree on the port: %q", ports)
+	}
+
+	ctx := patiently(t)
+	switch conn, err := h.Dial(ctx, deaf.ID, appPort); {
+	case err == nil:
+		_ = conn.Close()
+		t.Error("Dial succeeded while nothing listens")
+	case ctx.Err() != nil:
+		t.Error("Dial waited for something to listen")
+	case errors.Is(err, sandbox.ErrNotRunning):
+		t.Errorf("Dial to a sandbox that runs but does not listen: %v", err)
+	}
+
+	h.stop(t, first)
+	h.wantNotRunning(t, first)
+	h.awaitApp(t, second)
+}

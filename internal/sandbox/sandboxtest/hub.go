@@ -1,0 +1,118 @@
+package sandboxtest
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// A hub drives one runner as a real hub would, and fails the test on surprises.
+type hub struct {
+	sandbox.Runner
+	*watcher
+}
+
+func openHub(t *testing.T, target Target, id string) hub {
+	runner := target.Open(t, id)
+	return hub{runner, watch(t, runner)}
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+func (h hub) stopAfter(t *testing.T, id string) {
+	t.Cleanup(func() { h.stop(t, id) })
+}
+
+func (h hub) start(t *testing.T, spec sandbox.Spec) {
+	t.Helper()
+	if err := h.Start(patiently(t), spec); err != nil {
+		t.Fatalf("Start: %v", err)
+	}
+}
+
+// run starts a sandbox for the rest of the test, and waits until it runs.
+func (h hub) run(t *testing.T, spec sandbox.Spec) string {
+	t.Helper()
+	h.stopAfter(t, spec.ID)
+	h.start(t, spec)
+	h.await(t, spec.ID, sandbox.Running)
+	return spec.ID
+}
+
+func (h hub) stop(t *testing.T, id string) {
+	t.Helper()
+	// The test's own context has ended by the time that its cleanups run.
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := h.Stop(ctx, id); err != nil {
+		t.Errorf("Stop: %v", err)
+	}
+}
+
+type result struct {
+	code           int
+	stdout, stderr string
+}
+
+func (h hub) exec(t *testing.T, id string, stdin io.Reader, args ...string) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	code, err := h.Exec(patiently(t), id, sandbox.Command{Args: args, Stdin: stdin, Stdout: &stdout, Stderr: &stderr})
+	if err != nil {
+		t.Fatalf("Exec %q: %v", args, err)
+	}
+	return result{code, stdout.String(), stderr.String()}
+}
+
+func (h hub) sh(t *testing.T, id, script string) result {
+	t.Helper()
+	return h.exec(t, id, nil, "sh", "-c", script)
+}
+
+// awaitOutput returns the sandbox's output once it ends in suffix.
+func (h hub) awaitOutput(t *testing.T, id, suffix string) string {
+	t.Helper()
+	var output []byte
+	eventually(t, func(ctx context.Context) (err error) {
+		if output, err = h.Output(ctx, id); err != nil {
+			return err
+		}
+		return wantSuffix(string(output), suffix)
+	})
+	return string(output)
+}
+
+func (h hub) wantList(t *testing.T, want ...string) {
+	t.Helper()
+	got, err := h.List(patiently(t))
+	slices.Sort(got)
+	slices.Sort(want)
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("List = %q, %v; want %q", got, err, want)
+	}
+}
+
+// wantNotRunning checks that every way into a sandbox is closed.
+func (h hub) wantNotRunning(t *testing.T, id string) {
+	t.Helper()
+	ctx := patiently(t)
+	conn, dialErr := h.Dial(ctx, id, appPort)
+	if dialErr == nil {
+		_ = conn.Close()
+	}
+	_, execErr := h.Exec(ctx, id, sandbox.Command{Args: []string{"sh", "-c", ":"}})
+	_, statsErr := h.Stats(ctx, id)
+	_, outputErr := h.Output(ctx, id)
+	for method, err := range map[string]error{"Dial": dialErr, "Exec": execErr, "Stats": statsErr, "Output": outputErr} {
+		if !errors.Is(err, sandbox.ErrNotRunning) {
+			t.Errorf("%s: got %v, want ErrNotRunning", method, err)
+		}
+	}
+}
