@@ -1,0 +1,100 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/sandhub/sandhub]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: none
+  enable:
+    - depguard
+    - errcheck
+    - errorlint
+    - govet
+    - ineffassign
+    - misspell
+    - nolintlint
+    - revive
+    - staticcheck
+    - unconvert
+    - unused
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+        - name: var-naming
+    depguard:
+      rules:
+        nomad-licence:
+          list-mode: lax
+          allow: [github.com/hashicorp/nomad/api]
+          deny:
+            - pkg: github.com/hashicorp/nomad
+              desc: the main Nomad module's licence does not suit; use nomad/api
+        hub:
+          files: ["${base-path}/hubserver/**"]
+          deny:
+            - pkg: github.com/sandhub/sandhub/nomad
+              desc: the hub knows runners only as sandbox.Runner; cmd/sandhub joins them
+            - pkg: github.com/sandhub/sandhub/provider
+              desc: the provider imports the hub's API, never the reverse
+        api:
+          files: ["${base-path}/hubserver/api/**", "!$test"]
+          deny:
+            - pkg: github.com/sandhub/sandhub
+              desc: hubserver/api is a leaf, and imports nothing of the project
+        provider:
+          files: ["${base-path}/provider/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sandhub/sandhub/hubserver/api
+            - github.com/sandhub/sandhub/internal/profile
+            - github.com/sandhub/sandhub/provider
+          deny:
+            - pkg: github.com/sandhub/sandhub
+              desc: the provider reaches the hub only through hubserver/api and internal/profile
+        runners:
+          files:
+            - ${base-path}/nomad/**
+            - ${base-path}/internal/process/**
+            - ${base-path}/internal/sandbox/**
+          deny:
+            - pkg: github.com/sandhub/sandhub/hubserver
+              desc: a runner knows nothing of the hub
+            - pkg: github.com/sandhub/sandhub/provider
+              desc: a runner knows nothing of the provider
+        profile:
+          files: ["${base-path}/internal/profile/**", "!$test"]
+          deny:
+            - { pkg: database/sql, desc: internal/profile does no I/O }
+            - { pkg: io/fs, desc: internal/profile does no I/O }
+            - { pkg: log, desc: internal/profile does no I/O }
+            - { pkg: net$, desc: internal/profile does no I/O; parse addresses with net/netip }
+            - { pkg: net/http, desc: internal/profile does no I/O }
+            - { pkg: os, desc: internal/profile does no I/O }
+            - { pkg: syscall, desc: internal/profile does no I/O }
