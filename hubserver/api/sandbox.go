@@ -1,0 +1,43 @@
+package api
+
+import "time"
+
+// State is a sandbox's place in its life cycle.
+type State string
+
+// The states, in order.
+const (
+	StateQueued   State = "queued"
+	StateStarting State = "starting"
+	StateRunning  State = "running"
+	StateStopping State = "stopping"
+	StateEnded    State = "ended"
+)
+
+// Sandbox is one instance of a profile.
+type Sandbox struct {
+	ID          string     `json:"id"`
+	Owner       string     `json:"owner" doc:"The name of its seat."`
+	Workshop    string     `json:"workshop"`
+	State       State      `json:"state" enum:"queued,starting,running,stopping,ended"`
+	Profile     string     `json:"profile" doc:"The profile's name."`
+	StartedWith Profile    `json:"startedWith" doc:"The profile as it was when the sandbox started."`
+	Drift       *string    `json:"drift" doc:"How the profile has changed since, or null. A restart applies it."`
+	Node        string     `json:"node,omitempty"`
+	CreatedAt   time.Time  `json:"createdAt"`
+	EndedAt     *time.Time `json:"endedAt"`
+	Reason      *Reason    `json:"reason" doc:"Why it is stopping or has ended."`
+}
+
+// Reason says why a sandbox ended.
+type Reason struct {
+	Cause    string `json:"cause" doc:"A fixed word, such as exited, out-of-memory or restarted."`
+	Detail   string `json:"detail" doc:"The cause in full."`
+	ExitCode *int   `json:"exitCode,omitempty"`
+	Output   string `json:"output,omitempty" doc:"The end of the output of a command that failed."`
+}
+
+// List is the body of every answer that is a list.
+type List[T any] struct {
+	Items []T `json:"items" nullable:"false"`
+}

@@ -1,0 +1,54 @@
+// Package workshop validates workshops, for the provider, the config file and
+// the API alike. It does no I/O.
+package workshop
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/fields"
+)
+
+// Parse validates a definition. Its error is a *fields.Error with every problem.
+// Whether the profiles exist is for the hub to check.
+func Parse(name string, in fields.Input) (api.WorkshopSpec, error) {
+	r := fields.NewReader(in)
+	r.Ignore("name", "join_url", "read_only")
+	r.CheckName("name", name)
+	spec := api.WorkshopSpec{
+		Key:      r.Secret("key"),
+		Profiles: r.Words("profiles", `["lab"]`),
+		Seats:    r.Int("seats", 1, 1_000_000),
+		OpensAt:  r.Time("opens_at"),
+		ClosesAt: r.Time("closes_at"),
+	}
+	if spec.Key != nil && strings.ContainsFunc(*spec.Key, unicode.IsControl) {
+		r.Refuse("key", "has a control character, which nobody can type. Remove it.")
+	}
+	for _, profile := range spec.Profiles {
+		r.CheckName("profiles", profile)
+	}
+	if len(spec.Profiles) > 1 {
+		r.Refuse("profiles", "%q offers a choice, which this release of sandhub does not support. Write one profile.", spec.Profiles)
+	}
+	if spec.OpensAt != nil {
+		r.Refuse("opens_at", "is not supported by this release of sandhub. Leave the field out.")
+	}
+	if spec.ClosesAt != nil {
+		r.Refuse("closes_at", "is not supported by this release of sandhub. Leave the field out.")
+	}
+	return spec, r.Finish(fmt.Sprintf("workshop %q", name))
+}
+
+// FoldKey gives every way of typing a key the same spelling.
+func FoldKey(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
+
+// NewKey makes a key of 60 bits that is easy to read from a slide.
+func NewKey() string {
+	// rand.Text has no 0, 1, 8 or 9, so these swaps lose nothing and leave no look-alikes but i.
+	key := strings.NewReplacer("l", "8", "o", "9").Replace(strings.ToLower(rand.Text()))
+	return key[:4] + "-" + key[4:8] + "-" + key[8:12]
+}
