@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/nomad/node"
+)
+
+func nodeCommand() *cobra.Command {
+	var file string
+	cmd := &cobra.Command{
+		Use:   "node --config FILE",
+		Short: "Run the node agent, as root on a Nomad client",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := config.Load(file)
+			if err != nil {
+				return err
+			}
+			if cfg.Node == nil {
+				return fmt.Errorf("%s has no node block; add the line: node {}", file)
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return node.Run(ctx, *cfg.Node, slog.Default())
+		},
+	}
+	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	return cmd
+}

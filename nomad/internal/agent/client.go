@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// A Client reaches the agent of one node. Each call has a connection of its own.
+type Client struct {
+	NodeID string
+	Socket string
+}
+
+// PrepareImage makes an image ready. The error is a *sandbox.Failure if it never will be.
+func (c Client) PrepareImage(ctx context.Context, req ImageRequest) (Image, error) {
+	return call[Image](ctx, c, "/v1/images", req)
+}
+
+// Stats measures a running sandbox.
+func (c Client) Stats(ctx context.Context, alloc string) (sandbox.Stats, error) {
+	return call[sandbox.Stats](ctx, c, allocPath(alloc, "stats"), struct{}{})
+}
+
+// Output returns the end of what a running sandbox wrote.
+func (c Client) Output(ctx context.Context, alloc string) ([]byte, error) {
+	return call[[]byte](ctx, c, allocPath(alloc, "output"), struct{}{})
+}
+
+// LastOutput returns the end of what a sandbox wrote, if it ended a short while ago.
+func (c Client) LastOutput(ctx context.Context, alloc string) ([]byte, error) {
+	return call[[]byte](ctx, c, allocPath(alloc, "last-output"), struct{}{})
+}
+
+// Remove kills a sandbox and deletes its files, or does so as soon as it appears.
+func (c Client) Remove(ctx context.Context, alloc string) error {
+	_, err := call[struct{}](ctx, c, allocPath(alloc, "remove"), struct{}{})
+	return err
+}
+
+// Dial connects to a port of a sandbox.
+func (c Client) Dial(ctx context.Context, alloc string, port int) (net.Conn, error) {
+	conn, err := upgrade(ctx, c, allocPath(alloc, "dial/"+strconv.Itoa(port)), struct{}{})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func allocPath(alloc, verb string) string { return "/v1/allocs/" + alloc + "/" + verb }
+
+func call[Out, In any](ctx context.Context, c Client, path string, in In) (out Out, err error) {
+	conn, err := exchange(ctx, c, path, in, func(resp *http.Response) error {
+		return json.NewDecoder(resp.Body).Decode(&out)
+	})
+	if err != nil {
+		return out, err
+	}
+	return out, conn.Close()
+}
+
+func upgrade[In any](ctx context.Context, c Client, path string, in In) (*stream, error) {
+	return exchange(ctx, c, path, in, nil)
+}
+
+// exchange sends one request, and hands the answer to read. With no read, it asks for an upgrade.
+func exchange[In any](ctx context.Context, c Client, path string, in In, read func(*http.Response) error) (*stream, error) {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://node"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set(NodeHeader, c.NodeID)
+	if read == nil {
+		req.Header.Set("Connection", "Upgrade")
+		req.Header.Set("Upgrade", Protocol)
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	err = conn.roundTrip(req, read)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (c Client) connect(ctx context.Context) (*stream, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+	if err != nil {
+		return nil, fmt.Errorf("the node agent cannot be reached (check that `sandhub node` runs, and that the hub is in its socket_group): %w", err)
+	}
+	return &stream{Conn: conn, buffered: bufio.NewReaderSize(conn, 512)}, nil
+}
+
+// A stream is a connection whose first bytes may have been read along with a response.
+type stream struct {
+	net.Conn
+	buffered *bufio.Reader
+}
+
+func (s *stream) Read(p []byte) (int, error) { return s.buffered.Read(p) }
+
+// CloseWrite ends the sending half, as on a TCP connection.
+func (s *stream) CloseWrite() error {
+	if conn, ok := s.Conn.(interface{ CloseWrite() error }); ok {
+		return conn.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func (s *stream) roundTrip(req *http.Request, read func(*http.Response) error) error {
+	if err := req.Write(s); err != nil {
+		return fmt.Errorf("writing to the node agent: %w", err)
+	}
+	resp, err := http.ReadResponse(s.buffered, req)
+	if err != nil {
+		return fmt.Errorf("reading from the node agent: %w", err)
+	}
+	defer resp.Body.Close()
+	switch {
+	case read == nil && resp.StatusCode == http.StatusSwitchingProtocols:
+		return nil
+	case read != nil && resp.StatusCode == http.StatusOK:
+		return read(resp)
+	}
+	var refusal Refusal
+	switch {
+	case json.NewDecoder(resp.Body).Decode(&refusal) != nil:
+		return fmt.Errorf("the node agent answered %q: run the same release of sandhub on the hub and the node", resp.Status)
+	case refusal.NotRunning:
+		return sandbox.ErrNotRunning
+	case refusal.Cause != "":
+		return &sandbox.Failure{Cause: refusal.Cause, Detail: refusal.Message}
+	default:
+		return errors.New(refusal.Message)
+	}
+}

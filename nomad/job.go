@@ -1,0 +1,157 @@
+package nomad
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+const (
+	taskName    = "sandbox" // of the group too
+	mebibyte    = 1 << 20
+	minMemoryMB = 10 // the least that Nomad accepts
+)
+
+// idleCommand needs only sh. A shell reaps orphans while it waits for a child,
+// and a child that has stopped itself costs nothing.
+var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`}
+
+// A placement is where and from what a sandbox can run.
+type placement struct {
+	runtime    string   // Docker's name for it
+	nodeIDs    []string // those that have the image ready
+	mhzPerCore int64
+	image      agent.Image
+}
+
+// buildJob is pure. The id appears only as the job's ID and name, so a job that
+// is read back from Nomad can be submitted again under another.
+func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
+	task := &api.Task{
+		Name:   taskName,
+		Driver: "docker",
+		User:   p.image.User,
+		Config: dockerConfig(spec.Limits, p),
+		Env:    map[string]string{orders.Variable: buildOrders(spec, p.image).Encode()},
+		Resources: &api.Resources{
+			CPU:      new(int(reservedMHz(spec.Limits, p.mhzPerCore))),
+			MemoryMB: new(int(reservedMB(spec.Limits))),
+		},
+		KillSignal:  "SIGKILL",
+		KillTimeout: new(time.Second),
+		LogConfig:   &api.LogConfig{Disabled: new(true), MaxFiles: new(1), MaxFileSizeMB: new(1)},
+		Identity:    &api.WorkloadIdentity{Env: false, File: false},
+	}
+	return &api.Job{
+		ID:   &id,
+		Name: &id,
+		Type: new(api.JobTypeBatch),
+		Meta: map[string]string{"owner": spec.Owner},
+		Constraints: []*api.Constraint{
+			api.NewConstraint("${meta."+agent.MetaFit+"}", "=", "true"),
+			api.NewConstraint("${attr."+runtimesAttribute+"}", api.ConstraintSetContains, p.runtime),
+			api.NewConstraint("${node.unique.id}", api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
+		},
+		TaskGroups: []*api.TaskGroup{{
+			Name:             new(taskName),
+			Count:            new(1),
+			Tasks:            []*api.Task{task},
+			RestartPolicy:    &api.RestartPolicy{Attempts: new(0), Mode: new("fail")},
+			ReschedulePolicy: &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)},
+			Disconnect:       &api.DisconnectStrategy{Replace: new(false)},
+			EphemeralDisk:    &api.EphemeralDisk{SizeMB: new(10)}, // the sandbox never sees it
+		}},
+	}
+}
+
+func buildOrders(spec sandbox.Spec, image agent.Image) orders.Orders {
+	command, env := spec.Bind("0.0.0.0", spec.Port)
+	env["HOME"] = image.WorkDir
+	switch {
+	case len(command) > 0:
+	case spec.Port != 0:
+		command = image.Command
+	default:
+		command = idleCommand
+	}
+	return orders.Orders{
+		MilliCPU:    spec.Limits.MilliCPU,
+		MemoryBytes: spec.Limits.MemoryBytes,
+		Command:     command,
+		Env:         env,
+		Scratch:     scratchFolders(spec.Limits, image),
+	}
+}
+
+func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
+	config := map[string]any{
+		"image":   p.image.Ref,
+		"runtime": p.runtime,
+		// The wrapper puts in the real command, so without it nothing runs.
+		"entrypoint":   []string{"/sandhub-wrapper-is-missing"},
+		"work_dir":     literal(p.image.WorkDir),
+		"network_mode": agent.Network,
+		// Or Docker's resolver may forward queries from the host's side of the firewall.
+		"dns_servers":     []string{"127.0.0.1"},
+		"cap_drop":        []string{"all"},
+		"security_opt":    []string{"no-new-privileges"},
+		"pids_limit":      limits.Pids,
+		"readonly_rootfs": limits.DiskBytes == 0,
+		"healthchecks":    []map[string]bool{{"disable": true}},
+		"labels":          []map[string]string{{agent.SandboxLabel: "${NOMAD_JOB_ID}"}},
+		"logging": []map[string]any{{
+			"type":   "local",
+			"config": []map[string]string{{"max-size": "2m", "max-file": "2", "compress": "false"}},
+		}},
+	}
+	if limits.DiskBytes > 0 {
+		config["storage_opt"] = map[string]string{"size": strconv.FormatInt(limits.DiskBytes, 10)}
+		return config
+	}
+	var mounts []map[string]any
+	for _, folder := range scratchFolders(limits, p.image) {
+		mounts = append(mounts, map[string]any{
+			"type": "tmpfs", "target": literal(folder),
+			"tmpfs_options": []map[string]int64{{"size": limits.MemoryBytes}},
+		})
+	}
+	config["mount"] = mounts
+	return config
+}
+
+func scratchFolders(limits sandbox.Limits, image agent.Image) []string {
+	if limits.DiskBytes > 0 {
+		return nil
+	}
+	return slices.Compact([]string{"/tmp", image.WorkDir})
+}
+
+// literal escapes text for the driver's configuration, where a string is a template.
+var literal = strings.NewReplacer("${", "$${", "%{", "%%{").Replace
+
+func reservedMilliCPU(limits sandbox.Limits) int64 {
+	if limits.MilliCPUReserve > 0 {
+		return limits.MilliCPUReserve
+	}
+	return limits.MilliCPU
+}
+
+func reservedMHz(limits sandbox.Limits, mhzPerCore int64) int64 {
+	return max(reservedMilliCPU(limits)*mhzPerCore/1000, 1)
+}
+
+func reservedMB(limits sandbox.Limits) int64 {
+	return max((limits.MemoryBytes+mebibyte-1)/mebibyte, minMemoryMB)
+}
+
+func fail(cause sandbox.Cause, format string, args ...any) *sandbox.Failure {
+	return &sandbox.Failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}

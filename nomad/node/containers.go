@@ -1,0 +1,163 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+	"github.com/moby/moby/client"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+)
+
+// allocLabel is put on every container by Nomad.
+const allocLabel = "com.hashicorp.nomad.alloc_id"
+
+// containers follows the containers that carry sandhub's label, and no others.
+type containers struct {
+	docker     *client.Client
+	log        *slog.Logger
+	listed     chan struct{} // closed once those that ran before the agent are known
+	markListed func()
+
+	mu      sync.Mutex
+	live    map[string]*liveContainer // by allocation, as are the next two
+	dead    map[string]*deadContainer
+	removed map[string]bool
+}
+
+type liveContainer struct {
+	id      string
+	life    context.Context
+	end     context.CancelFunc
+	inspect func() (details, error)
+}
+
+// details are what it takes to enter a running container.
+type details struct {
+	id      string
+	life    context.Context // ends with the container
+	address netip.Addr
+	environ []string
+}
+
+func newContainers(docker *client.Client, log *slog.Logger) *containers {
+	listed := make(chan struct{})
+	return &containers{
+		docker: docker, log: log,
+		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }),
+		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{},
+	}
+}
+
+func sandboxFilter() client.Filters {
+	return client.Filters{}.Add("label", agent.SandboxLabel, allocLabel)
+}
+
+// follow tracks containers until Docker's event stream breaks.
+func (c *containers) follow(ctx context.Context) error {
+	streaming, cancel := context.WithCancel(ctx)
+	defer cancel()
+	now := time.Now()
+	stream := c.docker.Events(streaming, client.EventsListOptions{
+		Since:   fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond()),
+		Filters: sandboxFilter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionDie)),
+	})
+	if err := c.resync(ctx); err != nil {
+		return err
+	}
+	c.markListed()
+	for {
+		select {
+		case err := <-stream.Err:
+			return fmt.Errorf("the stream broke: %w", err)
+		case event := <-stream.Messages:
+			if alloc := event.Actor.Attributes[allocLabel]; event.Action == events.ActionStart {
+				c.started(ctx, alloc, event.Actor.ID)
+			} else {
+				c.died(ctx, alloc, event.Actor.ID)
+			}
+		}
+	}
+}
+
+func (c *containers) resync(ctx context.Context) error {
+	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: sandboxFilter()})
+	if err != nil {
+		return err
+	}
+	running := map[string]bool{}
+	for _, found := range list.Items {
+		alloc := found.Labels[allocLabel]
+		switch found.State {
+		case container.StateRunning, container.StatePaused:
+			running[found.ID] = true
+			c.started(ctx, alloc, found.ID)
+		case container.StateExited, container.StateDead:
+			c.died(ctx, alloc, found.ID)
+		default: // about to start or to vanish; an event follows
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for alloc, live := range c.live {
+		if !running[live.id] {
+			live.end()
+			delete(c.live, alloc)
+		}
+	}
+	return nil
+}
+
+// started must not wait for Docker: a late "die" would leave an address with the wrong owner.
+func (c *containers) started(ctx context.Context, alloc, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.removed[alloc] {
+		go c.discard(ctx, id)
+		return
+	}
+	live := c.live[alloc]
+	if live == nil || live.id != id {
+		live = &liveContainer{id: id}
+		live.life, live.end = context.WithCancel(ctx)
+		c.live[alloc] = live
+	}
+	live.inspect = sync.OnceValues(func() (details, error) { return c.inspect(live.life, id) })
+	go live.inspect() //nolint:errcheck // only to have the answer ready; its reader gets the error
+}
+
+func (c *containers) inspect(life context.Context, id string) (details, error) {
+	found, err := c.docker.ContainerInspect(life, id, client.ContainerInspectOptions{})
+	if errdefs.IsNotFound(err) || life.Err() != nil || err == nil && !found.Container.State.Running {
+		return details{}, sandbox.ErrNotRunning
+	}
+	if err != nil {
+		return details{}, err
+	}
+	d := details{id: id, life: life, environ: found.Container.Config.Env}
+	if endpoint := found.Container.NetworkSettings.Networks[agent.Network]; endpoint != nil {
+		d.address = endpoint.IPAddress
+	}
+	return d, nil
+}
+
+// running finds an allocation's container, from memory once it has been inspected.
+func (c *containers) running(alloc string) (details, error) {
+	c.mu.Lock()
+	live := c.live[alloc]
+	if live == nil {
+		c.mu.Unlock()
+		return details{}, sandbox.ErrNotRunning
+	}
+	inspect := live.inspect
+	c.mu.Unlock()
+	return inspect()
+}

@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+func (c *containers) stats(ctx context.Context, alloc string) (sandbox.Stats, error) {
+	target, err := c.running(alloc)
+	if err != nil {
+		return sandbox.Stats{}, err
+	}
+	resp, err := c.docker.ContainerStats(ctx, target.id, client.ContainerStatsOptions{})
+	if err != nil {
+		return sandbox.Stats{}, err
+	}
+	defer resp.Body.Close()
+	var sample container.StatsResponse
+	if err := json.NewDecoder(resp.Body).Decode(&sample); err != nil {
+		return sandbox.Stats{}, fmt.Errorf("reading Docker's statistics: %w", err)
+	}
+	// Cache that the kernel can drop is not in use. Its name depends on the cgroup version.
+	memory := sample.MemoryStats
+	cache := max(memory.Stats["total_inactive_file"], memory.Stats["inactive_file"])
+	return sandbox.Stats{
+		CPUTime:     time.Duration(sample.CPUStats.CPUUsage.TotalUsage),
+		MemoryBytes: int64(memory.Usage - min(cache, memory.Usage)),
+	}, nil
+}
+
+func (c *containers) output(ctx context.Context, alloc string) ([]byte, error) {
+	target, err := c.running(alloc)
+	if err != nil {
+		return nil, err
+	}
+	return c.tail(ctx, target.id)
+}
+
+func (c *containers) lastOutput(ctx context.Context, alloc string) ([]byte, error) {
+	c.mu.Lock()
+	dead := c.dead[alloc]
+	c.mu.Unlock()
+	if dead == nil {
+		return c.output(ctx, alloc) // Nomad saw the end first
+	}
+	return dead.output()
+}
+
+func (c *containers) tail(ctx context.Context, id string) ([]byte, error) {
+	logs, err := c.docker.ContainerLogs(ctx, id, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true})
+	if err != nil {
+		return nil, err
+	}
+	defer logs.Close()
+	var end tailBuffer
+	_, err = stdcopy.StdCopy(&end, &end, logs)
+	return slices.Clone(end.last()), err
+}
+
+// A tailBuffer keeps the end of what is written to it.
+type tailBuffer []byte
+
+func (t *tailBuffer) Write(p []byte) (int, error) {
+	if *t = append(*t, p...); len(*t) > 2*sandbox.MaxOutput {
+		*t = append((*t)[:0], t.last()...)
+	}
+	return len(p), nil
+}
+
+func (t *tailBuffer) last() []byte { return (*t)[max(0, len(*t)-sandbox.MaxOutput):] }

@@ -1,0 +1,94 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+)
+
+// linger is how long an ended sandbox is remembered, if no hub comes for it.
+const linger = 10 * time.Minute
+
+type deadContainer struct {
+	output func() ([]byte, error)
+}
+
+func (c *containers) died(ctx context.Context, alloc, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if live := c.live[alloc]; live != nil && live.id == id {
+		live.end()
+		delete(c.live, alloc)
+	}
+	if c.removed[alloc] {
+		go c.discard(ctx, id)
+		return
+	}
+	dead := &deadContainer{output: sync.OnceValues(func() ([]byte, error) { return c.tail(ctx, id) })}
+	c.dead[alloc] = dead
+	go dead.output() //nolint:errcheck // at once, since Nomad may be set to delete the container
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		delete(c.dead, alloc)
+		c.mu.Unlock()
+		c.discard(ctx, id)
+	})
+}
+
+// remove deletes an allocation's containers. Nomad may be in the middle of
+// starting one, so the allocation is barred for a while too.
+func (c *containers) remove(ctx context.Context, alloc string) error {
+	c.mu.Lock()
+	c.removed[alloc] = true
+	delete(c.dead, alloc)
+	if live := c.live[alloc]; live != nil {
+		live.end()
+		delete(c.live, alloc)
+	}
+	c.mu.Unlock()
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.removed, alloc)
+	})
+
+	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: sandboxFilter().Add("label", allocLabel+"="+alloc),
+	})
+	if err != nil {
+		return err
+	}
+	for _, found := range list.Items {
+		if err := removeContainer(ctx, c.docker, found.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *containers) discard(ctx context.Context, id string) {
+	if err := removeContainer(ctx, c.docker, id); err != nil && ctx.Err() == nil {
+		c.log.Warn("an ended sandbox is left in Docker", "error", err)
+	}
+}
+
+func removeContainer(ctx context.Context, docker *client.Client, id string) error {
+	_, err := docker.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) { // someone else is removing it
+		wait := docker.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: container.WaitConditionRemoved})
+		select {
+		case <-wait.Result:
+			err = nil
+		case err = <-wait.Error:
+		}
+	}
+	if err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("removing container %.12s: %w", id, err)
+	}
+	return nil
+}

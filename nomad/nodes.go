@@ -1,0 +1,101 @@
+package nomad
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+)
+
+const runtimesAttribute = "driver.docker.runtimes"
+
+// A node is what the runner needs to know of a Nomad client.
+type node struct {
+	id, name   string
+	index      uint64
+	agent      agent.Client
+	up         bool // Nomad hears from it
+	dockerDown bool
+	eligible   bool
+	fit        bool
+	runtimes   []string
+	mhzPerCore int64
+	mhz        int64 // all that jobs may reserve, as is the memory
+	memoryMB   int64
+}
+
+func newNode(n *api.Node) node {
+	docker := n.Drivers["docker"]
+	out := node{
+		id: n.ID, name: n.Name, index: n.ModifyIndex,
+		agent:      agent.Client{NodeID: n.ID, Socket: n.Meta[agent.MetaSocket]},
+		up:         n.Status == api.NodeStatusReady,
+		dockerDown: docker == nil || !docker.Healthy,
+		eligible:   n.SchedulingEligibility == api.NodeSchedulingEligible && (n.NodePool == "" || n.NodePool == api.NodePoolDefault),
+		fit:        n.Meta[agent.MetaFit] == "true",
+		runtimes:   strings.Split(n.Attributes[runtimesAttribute], ","),
+	}
+	if total := n.NodeResources; total != nil {
+		out.mhz, out.memoryMB = total.Cpu.CpuShares, total.Memory.MemoryMB
+		out.mhzPerCore = out.mhz / max(int64(total.Cpu.TotalCpuCores), 1)
+	}
+	if reserved := n.ReservedResources; reserved != nil {
+		out.mhz -= int64(reserved.Cpu.CpuShares)
+		out.memoryMB -= int64(reserved.Memory.MemoryMB)
+	}
+	return out
+}
+
+func (n node) holds(limits sandbox.Limits) bool {
+	return reservedMB(limits) <= n.memoryMB && reservedMHz(limits, n.mhzPerCore) <= n.mhz
+}
+
+// knownNodes asks Nomad only if the event stream is not being followed.
+func (r *Runner) knownNodes(ctx context.Context) ([]node, error) {
+	r.mu.Lock()
+	nodes, current := slices.Collect(maps.Values(r.nodes)), r.current
+	r.mu.Unlock()
+	if current {
+		return nodes, nil
+	}
+	return r.fetchNodes(ctx)
+}
+
+func (r *Runner) fetchNodes(ctx context.Context) ([]node, error) {
+	stubs, _, err := r.nomad.Nodes().List(query(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("listing Nomad's nodes: %w", err)
+	}
+	nodes := make([]node, len(stubs))
+	for i, stub := range stubs {
+		if nodes[i], err = r.fetchNode(ctx, stub.ID); err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+func (r *Runner) fetchNode(ctx context.Context, id string) (node, error) {
+	n, _, err := r.nomad.Nodes().Info(id, query(ctx))
+	if err != nil {
+		return node{}, fmt.Errorf("reading Nomad's node %s: %w", id, err)
+	}
+	return newNode(n), nil
+}
+
+// nodeByID prefers what is remembered, so that sandboxes stay reachable while Nomad is down.
+func (r *Runner) nodeByID(ctx context.Context, id string) (node, error) {
+	r.mu.Lock()
+	n, ok := r.nodes[id]
+	r.mu.Unlock()
+	if ok {
+		return n, nil
+	}
+	return r.fetchNode(ctx, id)
+}

@@ -1,0 +1,101 @@
+package oci
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+const (
+	cpuPeriod   = 100_000 // microseconds
+	minCPUQuota = 1000    // the least that the kernel accepts
+)
+
+// dockerFiles are the only host files that a sandbox keeps, read-only.
+var dockerFiles = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
+
+type process struct {
+	Env  []string `json:"env"`
+	User struct {
+		UID uint32 `json:"uid"`
+		GID uint32 `json:"gid"`
+	} `json:"user"`
+}
+
+// edit applies the orders that it finds in a config.json.
+func edit(data []byte) ([]byte, error) {
+	var config object
+	if err := json.Unmarshal(data, &config); err != nil {
+		return nil, fmt.Errorf("config.json: %w", err)
+	}
+	proc, err := get[process](config, "process")
+	if err != nil {
+		return nil, err
+	}
+	o, err := orders.Find(proc.Env)
+	if err != nil {
+		return nil, err
+	}
+	mounts, err := editMounts(config, o.Scratch, proc)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(
+		set(config, o.Command, "process", "args"),
+		set(config, o.Environ(proc.Env), "process", "env"),
+		set(config, mounts, "mounts"),
+		set(config, cpuPeriod, "linux", "resources", "cpu", "period"),
+		set(config, max(o.MilliCPU*cpuPeriod/1000, minCPUQuota), "linux", "resources", "cpu", "quota"),
+		set(config, o.MemoryBytes, "linux", "resources", "memory", "limit"),
+		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
+	); err != nil {
+		return nil, err
+	}
+	return json.Marshal(config)
+}
+
+// editMounts drops whatever is bound from the host: Nomad's task folders, and
+// the volumes that Docker makes for an image. Neither has a size limit.
+func editMounts(config object, scratch []string, proc process) ([]object, error) {
+	mounts, err := get[[]object](config, "mounts")
+	if err != nil {
+		return nil, err
+	}
+	kept := []object{}
+	for _, mount := range mounts {
+		target, errTarget := get[string](mount, "destination")
+		kind, errKind := get[string](mount, "type")
+		options, errOptions := get[[]string](mount, "options")
+		err := errors.Join(errTarget, errKind, errOptions)
+		if err != nil {
+			return nil, err
+		}
+		bound := kind == "bind" || slices.Contains(options, "bind") || slices.Contains(options, "rbind")
+		switch {
+		case bound && !slices.Contains(dockerFiles, target):
+			continue
+		case bound:
+			err = set(mount, append(without(options, "rw", "ro"), "ro"), "options")
+		case kind == "tmpfs" && slices.Contains(scratch, target):
+			options = append(without(options, "noexec", "uid", "gid"),
+				fmt.Sprintf("uid=%d", proc.User.UID), fmt.Sprintf("gid=%d", proc.User.GID))
+			err = set(mount, options, "options")
+		}
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, mount)
+	}
+	return kept, nil
+}
+
+func without(options []string, names ...string) []string {
+	return slices.DeleteFunc(options, func(option string) bool {
+		name, _, _ := strings.Cut(option, "=")
+		return slices.Contains(names, name)
+	})
+}

@@ -1,0 +1,145 @@
+package nomad
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+const lastOutputTimeout = 5 * time.Second
+
+// A record is what the runner knows of one sandbox. Runner.mu guards it, and is
+// held by the callers of every method in this file but conclude.
+type record struct {
+	id        string
+	starting  *attempt
+	jobIndex  uint64                  // Nomad's, at which the job is known to exist; 0 before
+	evalIndex uint64                  // of the last evaluation that failed to place it
+	alloc     *api.AllocationListStub // the first; any later one is a replacement
+	status    sandbox.Status          // as last reported
+	ended     bool                    // though its output may still be on the way
+	stopped   bool
+}
+
+func (r *Runner) record(id string) *record {
+	if r.sandboxes[id] == nil {
+		r.sandboxes[id] = &record{id: id}
+	}
+	return r.sandboxes[id]
+}
+
+// recordOfJob returns nil unless the job is a sandbox of this hub that may still change.
+func (r *Runner) recordOfJob(jobID string) *record {
+	id, ours := r.sandboxID(jobID)
+	if rec := r.sandboxes[id]; ours && rec != nil && !rec.ended && !rec.stopped {
+		return rec
+	}
+	return nil
+}
+
+func (r *Runner) sawJob(jobID string, index uint64) {
+	if id, ours := r.sandboxID(jobID); ours {
+		rec := r.record(id)
+		rec.jobIndex = cmp.Or(rec.jobIndex, index)
+	}
+}
+
+func (r *Runner) sawJobStopped(jobID string) {
+	if rec := r.recordOfJob(jobID); rec != nil {
+		r.advance(rec, ended(fail(sandbox.Lost, "The sandbox's job, %s, was stopped in Nomad by someone other than the hub.", jobID)))
+	}
+}
+
+func (r *Runner) sawAlloc(alloc *api.AllocationListStub) {
+	rec := r.recordOfJob(alloc.JobID)
+	switch {
+	case rec == nil:
+	case rec.alloc != nil && rec.alloc.ID != alloc.ID:
+		r.advance(rec, replaced())
+	case rec.alloc == nil || alloc.ModifyIndex > rec.alloc.ModifyIndex:
+		status := allocStatus(alloc)
+		rec.alloc = &api.AllocationListStub{ID: alloc.ID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex}
+		r.advance(rec, status)
+	}
+}
+
+func (r *Runner) sawReplacement(jobID string) {
+	if rec := r.recordOfJob(jobID); rec != nil {
+		r.advance(rec, replaced())
+	}
+}
+
+func replaced() sandbox.Status {
+	return ended(fail(sandbox.Lost, "Nomad replaced the sandbox, as it does when a node is drained or lost, so its files are gone."))
+}
+
+func (r *Runner) sawEval(eval *api.Evaluation) {
+	rec, reasons := r.recordOfJob(eval.JobID), eval.FailedTGAllocs[taskName]
+	if rec != nil && rec.alloc == nil && reasons != nil && eval.ModifyIndex > rec.evalIndex {
+		rec.evalIndex = eval.ModifyIndex
+		r.advance(rec, unplacedStatus(reasons))
+	}
+}
+
+func (r *Runner) sawNode(n node) {
+	if n.index >= r.nodes[n.id].index {
+		r.nodes[n.id] = n
+	}
+}
+
+func (r *Runner) advance(rec *record, status sandbox.Status) {
+	if status.Phase != sandbox.Ended {
+		r.publish(rec, status)
+		return
+	}
+	rec.ended = true
+	if rec.alloc != nil {
+		status.Node = rec.alloc.NodeName
+	}
+	go r.conclude(rec, rec.alloc, status)
+}
+
+// conclude reports an end, with the command's last output if the node still has it.
+func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status sandbox.Status) {
+	ctx, cancel := context.WithTimeout(context.Background(), lastOutputTimeout)
+	defer cancel()
+	var err error
+	switch status.Failure.Cause {
+	case sandbox.Exited, sandbox.OutOfMemory:
+		status.Failure.Output, err = r.lastOutput(ctx, alloc)
+	case sandbox.Lost, sandbox.NoNode:
+		// Nomad would yet place it, or a replacement, and an ended sandbox never runs again.
+		_, _, err = r.nomad.Jobs().Deregister(r.jobID(rec.id), false, write(ctx))
+	default:
+	}
+	if err != nil {
+		r.log.Debug("concluding an ended sandbox", "sandbox", rec.id, "error", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.publish(rec, status)
+}
+
+func (r *Runner) lastOutput(ctx context.Context, alloc *api.AllocationListStub) (string, error) {
+	n, err := r.nodeByID(ctx, alloc.NodeID)
+	if err != nil {
+		return "", err
+	}
+	output, err := n.agent.LastOutput(ctx, alloc.ID)
+	return string(output), err
+}
+
+func (r *Runner) publish(rec *record, status sandbox.Status) {
+	status.ID = rec.id
+	if rec.stopped || status == rec.status {
+		return
+	}
+	rec.status = status
+	for w := range r.watchers {
+		w.report(status)
+	}
+}

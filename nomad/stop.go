@@ -1,0 +1,77 @@
+package nomad
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+)
+
+// tombstoneLife is how long a stopped sandbox is remembered, so that late events do not revive it.
+const tombstoneLife = 5 * time.Minute
+
+// Stop implements [sandbox.Runner].
+func (r *Runner) Stop(ctx context.Context, id string) error {
+	if !validID(id) {
+		return nil
+	}
+	r.mu.Lock()
+	rec := r.record(id)
+	rec.stopped = true
+	starting := rec.starting
+	r.mu.Unlock()
+	if starting != nil {
+		starting.cancel()
+		if err := starting.wait(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.purge(ctx, r.jobID(id)); err != nil {
+		return err
+	}
+	time.AfterFunc(tombstoneLife, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.sandboxes, id)
+	})
+	return nil
+}
+
+func (r *Runner) purge(ctx context.Context, jobID string) error {
+	if _, _, err := r.nomad.Jobs().Deregister(jobID, true, write(ctx)); err != nil && !isNotFound(err) {
+		return fmt.Errorf("purging Nomad's job %s: %w", jobID, err)
+	}
+	// Allocations outlive their job, and by now there can be no new one.
+	allocs, _, err := r.nomad.Jobs().Allocations(jobID, true, query(ctx))
+	if err != nil {
+		return fmt.Errorf("listing the allocations of Nomad's job %s: %w", jobID, err)
+	}
+	for _, alloc := range allocs {
+		if err := r.removeContainer(ctx, alloc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeContainer does not leave it to Nomad, which is slower, and which loses
+// track of containers when Docker restarts.
+func (r *Runner) removeContainer(ctx context.Context, alloc *api.AllocationListStub) error {
+	n, err := r.nodeByID(ctx, alloc.NodeID)
+	if isNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	err = n.agent.Remove(ctx, alloc.ID)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() == nil && (alloc.ClientStatus == api.AllocClientStatusComplete || alloc.ClientStatus == api.AllocClientStatusLost || !n.up) {
+		r.log.Warn("a stopped sandbox's files stay until its node agent is back", "node", n.name, "error", err)
+		return nil
+	}
+	return fmt.Errorf("removing the sandbox from node %s: %w", n.name, err)
+}
