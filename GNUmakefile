@@ -1,0 +1,91 @@
+PREFIX ?= /usr/local
+VERSION ?= 0.1.0
+TESTBED_TOOLS ?= /var/tmp/sandhub-tools
+
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+export TESTBED_TOOLS
+export CHECKPOINT_DISABLE := 1
+
+go_build := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
+with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
+in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
+xterm := hubserver/internal/web/static/xterm
+
+.DEFAULT_GOAL := build
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+# The binaries are phony because Go knows best whether they are stale.
+.PHONY: dev test build install docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub
+.PHONY: lint lint-tools lint-go lint-shell lint-web lint-terraform
+
+dev: bin/sandhub
+	bin/sandhub dev
+
+test:
+	go test -race ./...
+
+build: bin/sandhub bin/terraform-provider-sandhub
+
+bin/sandhub: $(xterm)/LICENSE
+	$(go_build) -o $@ ./cmd/sandhub
+
+bin/terraform-provider-sandhub:
+	$(go_build) -o $@ .
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/sandhub "$(DESTDIR)$(PREFIX)/bin/sandhub"
+	DESTDIR="$(DESTDIR)" scripts/install-provider $(VERSION) --prefix "$(PREFIX)"
+
+docs: lint-tools
+	$(with_tools) scripts/provider-docs
+
+e2e: testbed-needs
+	$(with_tools) $(in_testbed) go test -race -tags e2e -p 1 -count=1 -timeout 20m ./provider/... ./nomad/... ./e2e/...
+
+bench: testbed-needs
+	$(with_tools) $(in_testbed) go run ./bench
+
+# The testbed has no network.
+testbed-needs: build
+	scripts/install-tools e2e
+	go mod download
+
+lint: lint-go lint-shell lint-web lint-terraform
+
+lint-tools:
+	scripts/install-tools lint
+
+lint-go: lint-tools
+	$(with_tools) golangci-lint run --allow-parallel-runners
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/process/...
+
+lint-shell: lint-tools
+	$(with_tools) git ls-files --cached --others --exclude-standard \
+		| xargs awk 'FNR == 1 && /^#!.*sh$$/ { print FILENAME } { nextfile }' \
+		| xargs shellcheck
+
+lint-web: node_modules/.linters
+	npm run --silent lint
+
+lint-terraform: lint-tools bin/terraform-provider-sandhub
+	$(with_tools) terraform fmt -check -diff -recursive
+	$(with_tools) scripts/validate-examples $(VERSION)
+	$(with_tools) scripts/provider-docs --check
+
+$(xterm)/LICENSE: package-lock.json | node_modules/go.mod
+	mkdir -p $(xterm)
+	cp node_modules/@xterm/xterm/{lib/xterm.js,css/xterm.css} node_modules/@xterm/addon-fit/lib/addon-fit.js $(xterm)
+	cat node_modules/@xterm/{xterm,addon-fit}/LICENSE >$@
+
+# Some npm packages hold Go code. A go.mod keeps ./... from descending to it.
+node_modules/go.mod: package-lock.json
+	@command -v npm >/dev/null || { echo "npm is needed to fetch the web terminal, xterm.js. Install Node.js 20 or later." >&2; exit 1; }
+	npm ci --omit=dev
+	echo 'module node_modules' >$@
+
+node_modules/.linters: package-lock.json
+	npm ci --include=dev
+	echo 'module node_modules' >node_modules/go.mod
+	touch $@

@@ -1,0 +1,13 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["hubserver/internal/web/static/xterm/"] },
+  js.configs.recommended,
+  {
+    languageOptions: {
+      globals: { ...globals.browser, Terminal: "readonly", FitAddon: "readonly" },
+    },
+    rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
+  },
+];
