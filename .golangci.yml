@@ -30,6 +30,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    staticcheck:
+      # The defaults, less ST1005: errors that people read are whole sentences.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -73,11 +76,13 @@ linters:
           list-mode: lax
           allow:
             - github.com/sandhub/sandhub/hubserver/api
+            - github.com/sandhub/sandhub/internal/fields
             - github.com/sandhub/sandhub/internal/profile
+            - github.com/sandhub/sandhub/internal/workshop
             - github.com/sandhub/sandhub/provider
           deny:
             - pkg: github.com/sandhub/sandhub
-              desc: the provider reaches the hub only through hubserver/api and internal/profile
+              desc: the provider reaches the hub only through hubserver/api, and shares only its validation
         runners:
           files:
             - ${base-path}/nomad/**

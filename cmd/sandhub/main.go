@@ -1,0 +1,36 @@
+// Command sandhub is the hub, the node agent and the runtime wrapper.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+var version = "dev" // set by the linker
+
+func main() {
+	runAsShim()
+	root := &cobra.Command{
+		Use:           "sandhub",
+		Short:         "An isolated, disposable sandbox in the browser for everyone in the room",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), wrapperCommand())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "sandhub:", err)
+		os.Exit(1)
+	}
+}
+
+func newLogger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandhub/sandhub/hubserver"
+	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/process"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad"
+)
+
+func serveCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "serve --config FILE",
+		Short: "Run the hub",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := config.Load(path)
+			if err != nil {
+				return err
+			}
+			opts, err := hubOptions(cfg)
+			if err != nil {
+				return err
+			}
+			opts.Ready = func() {
+				opts.Log.Info("the hub is up", "listen", opts.Listener.Addr(), "url", cfg.URL, "version", version)
+			}
+			return hubserver.Run(cmd.Context(), opts)
+		},
+	}
+	cmd.Flags().StringVar(&path, "config", "", "the HCL file")
+	_ = cmd.MarkFlagRequired("config")
+	return cmd
+}
+
+func hubOptions(cfg *config.Config) (hubserver.Options, error) {
+	opts := hubserver.Options{Config: cfg, Log: newLogger()}
+	opts.NewRunner = func(hubID string) (sandbox.Runner, error) {
+		if cfg.Nomad != nil {
+			return nomad.New(hubID, *cfg.Nomad, opts.Log)
+		}
+		return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
+	}
+	if err := cfg.CheckListener(); err != nil {
+		return opts, err
+	}
+	var err error
+	if opts.Listener, err = net.Listen("tcp", cfg.Listen); err != nil {
+		return opts, fmt.Errorf("%w. Stop what uses that address, or listen on another", err)
+	}
+	cfg.Bound(opts.Listener.Addr())
+	return opts, nil
+}

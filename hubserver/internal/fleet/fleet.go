@@ -1,0 +1,200 @@
+// Package fleet takes every sandbox through its life: the line, the start, the
+// end and its reason. It alone tells the runner to start and stop things.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// Options are what a Fleet is built from.
+type Options struct {
+	Runner sandbox.Runner
+	Store  *store.Store
+	Log    *slog.Logger
+
+	// BasePath is the path of the hub's URL.
+	BasePath string
+
+	// Seats returns how many sandboxes a workshop may have at once. It must not block.
+	Seats func(workshop string) int
+}
+
+// A Fleet is all of a hub's sandboxes.
+type Fleet struct {
+	Options
+	ctx     context.Context
+	cancel  context.CancelFunc
+	working sync.WaitGroup
+
+	// mu guards what follows and each sandbox's place in line. Nothing waits for
+	// the database or the runner while holding it.
+	mu       sync.RWMutex
+	live     map[string]*Sandbox // by id, until ended
+	latest   map[string]*Sandbox // by owner, until released
+	orphans  map[string]bool     // being stopped
+	line     []*Sandbox          // not yet running, in the order of service
+	taken    map[string]int      // seats, by workshop
+	lineMove chan struct{}       // closed and replaced when the line changes
+}
+
+// Open takes up the sandboxes that the store records. It does not wait for the
+// runner: what was running is served at once, and checked in the background.
+func Open(opts Options) (*Fleet, error) {
+	records, err := opts.Store.CurrentSandboxes()
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{
+		Options:  opts,
+		live:     map[string]*Sandbox{},
+		latest:   map[string]*Sandbox{},
+		orphans:  map[string]bool{},
+		taken:    map[string]int{},
+		lineMove: make(chan struct{}),
+	}
+	f.ctx, f.cancel = context.WithCancel(context.Background())
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var adopted []*Sandbox
+	for _, record := range records {
+		s := f.newSandbox(record, profile.Load(record.Profile, record.ProfileSpec))
+		f.register(s)
+		if record.State == api.StateRunning {
+			adopted = append(adopted, s)
+		}
+	}
+	f.admit()
+	f.working.Go(func() { f.Runner.Watch(f.ctx, f.observe) })
+	f.working.Go(func() { f.findLost(adopted) })
+	return f, nil
+}
+
+// Close stops the fleet's work, and leaves its sandboxes running.
+func (f *Fleet) Close() {
+	f.mu.Lock()
+	f.cancel()
+	f.mu.Unlock()
+	f.working.Wait()
+}
+
+// Start puts a new sandbox in line for owner, in place of any that they have.
+// Calls of Start and Release for one owner must not overlap.
+func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, error) {
+	s := f.newSandbox(store.Sandbox{
+		ID: RandomName(), Owner: owner, Workshop: workshop, Profile: p.Name, ProfileSpec: p.Spec,
+		State: api.StateQueued, CreatedAt: time.Now().UTC(),
+	}, p)
+	if err := f.Store.PutSandbox(s.Status().Sandbox); err != nil {
+		s.cancel()
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.register(s)
+	f.admit()
+	return s, nil
+}
+
+// RandomName returns twelve hex digits.
+func RandomName() string {
+	random := make([]byte, 6)
+	_, _ = rand.Read(random)
+	return hex.EncodeToString(random)
+}
+
+// register makes s its owner's sandbox, and sets it going.
+func (f *Fleet) register(s *Sandbox) {
+	previous := f.latest[s.Owner]
+	f.latest[s.Owner] = s
+	switch s.Status().State {
+	case api.StateEnded:
+		s.cancel()
+		close(s.ended)
+		return
+	case api.StateQueued:
+		f.enqueue(s, previous)
+	case api.StateStopping:
+		s.cancel()
+		f.seat(s)
+	default:
+		f.seat(s)
+	}
+	if previous != nil {
+		previous.beginStop(Restarted.because("It was restarted."))
+	}
+	f.live[s.ID] = s
+	if f.ctx.Err() == nil {
+		f.working.Go(s.live)
+	}
+}
+
+// Release stops owner's sandbox, and forgets that it was theirs.
+func (f *Fleet) Release(owner string, cause Cause, detail string) {
+	f.mu.Lock()
+	s := f.latest[owner]
+	delete(f.latest, owner)
+	f.mu.Unlock()
+	if s != nil {
+		s.Stop(cause, detail)
+	}
+}
+
+// Of returns owner's latest sandbox, which may have ended, or nil.
+func (f *Fleet) Of(owner string) *Sandbox {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.latest[owner]
+}
+
+// Live returns the sandbox with an id, or nil if it has ended or never was.
+func (f *Fleet) Live(id string) *Sandbox {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.live[id]
+}
+
+// All returns each owner's latest sandbox, and those of released owners that
+// are still stopping, oldest first.
+func (f *Fleet) All() []*Sandbox {
+	f.mu.RLock()
+	all := slices.Collect(maps.Values(f.latest))
+	for _, s := range f.live {
+		if f.latest[s.Owner] == nil {
+			all = append(all, s)
+		}
+	}
+	f.mu.RUnlock()
+	slices.SortFunc(all, func(a, b *Sandbox) int {
+		return cmp.Or(a.Status().CreatedAt.Compare(b.Status().CreatedAt), cmp.Compare(a.ID, b.ID))
+	})
+	return all
+}
+
+// AwaitStops waits, for at most limit, until what is stopping has ended.
+func (f *Fleet) AwaitStops(limit time.Duration) {
+	deadline := time.After(limit)
+	for _, s := range f.All() {
+		if s.Status().Live() {
+			continue
+		}
+		select {
+		case <-s.ended:
+		case <-deadline:
+			return
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// live is a sandbox's whole life, from any state that a hub may find it in.
+func (s *Sandbox) live() {
+	if status := s.Status(); status.Live() && status.State != api.StateRunning {
+		s.bringUp()
+	}
+	<-s.ctx.Done()
+	if s.fleet.ctx.Err() == nil {
+		s.tearDown()
+	}
+}
+
+func (s *Sandbox) bringUp() {
+	select {
+	case <-s.admitted:
+	case <-s.ctx.Done():
+		return
+	}
+	if !s.submit() || !s.awaitReady() {
+		return
+	}
+	s.advance(func(next *Status) {
+		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", time.Now().UTC()
+	})
+	s.fleet.Reconsider()
+	s.saveOrLog()
+	s.fleet.Log.Info("sandbox is running", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name,
+		"took", time.Since(s.Status().CreatedAt).Round(time.Millisecond))
+}
+
+// advance edits the status of a sandbox that is still on its way up.
+func (s *Sandbox) advance(edit func(next *Status)) {
+	s.update(func(next *Status) {
+		if next.State == api.StateQueued || next.State == api.StateStarting {
+			edit(next)
+		}
+	})
+}
+
+// holdUp edits what a sandbox is waiting for. One that has a seat counts as
+// queued while that is anything, and as starting otherwise.
+func (s *Sandbox) holdUp(edit func(next *Status)) {
+	f := s.fleet
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before := s.Status().State
+	s.advance(func(next *Status) {
+		edit(next)
+		next.State = api.StateQueued
+		if s.seated && next.Lacking == "" && next.Outage == "" {
+			next.State = api.StateStarting
+		}
+	})
+	if s.Status().State != before {
+		f.admit()
+	}
+}
+
+// submit hands the sandbox to the runner, waiting out the runner's outages.
+func (s *Sandbox) submit() bool {
+	return s.fleet.retry(s.ctx, "start a sandbox", func() error {
+		err := s.fleet.Runner.Start(s.ctx, s.spec())
+		if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
+			s.beginStop(reasonFor(failure))
+		} else if err != nil {
+			s.holdUp(func(next *Status) { next.Outage = err.Error() })
+		} else {
+			s.holdUp(func(next *Status) { next.Outage = "" })
+		}
+		return err
+	})
+}
+
+func (s *Sandbox) spec() sandbox.Spec {
+	p := s.Profile
+	spec := sandbox.Spec{
+		ID: s.ID, Owner: s.Owner, Image: p.Image, RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir,
+		Limits: sandbox.Limits{
+			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
+			MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes, Pids: p.Pids,
+		},
+		Env: map[string]string{"SANDHUB_PREFIX": s.Prefix},
+	}
+	maps.Copy(spec.Env, p.Spec.Env)
+	if p.App != nil {
+		spec.Port = p.App.Port
+		for _, arg := range p.App.Command {
+			spec.Command = append(spec.Command, strings.ReplaceAll(arg, "{prefix}", s.Prefix))
+		}
+	}
+	return spec
+}
+
+// tearDown records the reason before it removes the sandbox, and the end after,
+// so that a hub which dies in between finishes the job.
+func (s *Sandbox) tearDown() {
+	f := s.fleet
+	f.Reconsider()
+	s.saveOrLog()
+	if !f.retry(f.ctx, "stop a sandbox", func() error { return f.Runner.Stop(f.ctx, s.ID) }) {
+		return
+	}
+	s.update(func(next *Status) { next.State, next.EndedAt = api.StateEnded, time.Now().UTC() })
+	reason := s.Status().Reason
+	f.Log.Info("sandbox has ended", "sandbox", s.ID, "owner", s.Owner, "cause", reason.Cause, "detail", reason.Detail)
+	f.retry(f.ctx, "record a sandbox's end", s.save)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.live, s.ID)
+	if s.seated {
+		s.seated = false
+		f.taken[s.Workshop]--
+	}
+	s.replaces = nil
+	f.admit()
+	close(s.ended)
+}
+
+// retry reports whether try succeeded before ctx ended.
+func (f *Fleet) retry(ctx context.Context, what string, try func() error) bool {
+	for pause := 100 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 5*time.Second) {
+		err := try()
+		if err == nil {
+			return true
+		}
+		if ctx.Err() == nil {
+			f.Log.Warn("could not "+what+"; will try again", "error", err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return false
+}

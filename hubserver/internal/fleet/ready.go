@@ -1,0 +1,94 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+const (
+	// startTimeout does not count time spent waiting for room or for an image.
+	startTimeout = 5 * time.Minute
+	probeTimeout = 30 * time.Second
+)
+
+// awaitReady reports whether the sandbox became fit to use. No event says that
+// an app has begun to listen, so this is the one thing that the hub polls. It
+// begins before the runner reports Running, which on Nomad comes late.
+func (s *Sandbox) awaitReady() bool {
+	began := time.Now()
+	for s.ctx.Err() == nil {
+		status := s.Status()
+		var again <-chan time.Time
+		if status.Phase == sandbox.Blocked || status.Phase == sandbox.Pulling {
+			began = time.Time{}
+		} else {
+			if began.IsZero() {
+				began = time.Now()
+			}
+			err := s.probe(status)
+			if err == nil {
+				return true
+			}
+			waited := time.Since(began)
+			if waited > startTimeout {
+				s.giveUp(err)
+			}
+			// Pauses in proportion to the wait keep the delay that they add to a twentieth.
+			again = time.After(min(max(waited/20, time.Millisecond), 250*time.Millisecond))
+		}
+		select {
+		case <-again:
+		case <-status.Changed:
+		case <-s.ctx.Done():
+		}
+	}
+	return false
+}
+
+func (s *Sandbox) probe(status *Status) error {
+	app := s.Profile.App
+	if app == nil {
+		if status.Phase != sandbox.Running {
+			return sandbox.ErrNotRunning
+		}
+		return nil
+	}
+	prefix := s.Prefix
+	if app.StripPrefix {
+		prefix = "/"
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+prefix+app.ReadyPath, nil)
+	if err != nil {
+		return err
+	}
+	transport := http.Transport{
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return s.DialApp(ctx) },
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return fmt.Errorf("port %d: %w", app.Port, err)
+	}
+	_ = resp.Body.Close()
+	if resp.StatusCode >= http.StatusInternalServerError || (app.StrictReady && resp.StatusCode >= http.StatusBadRequest) {
+		return fmt.Errorf("%s answered %d", req.URL.Path, resp.StatusCode)
+	}
+	return nil
+}
+
+func (s *Sandbox) giveUp(last error) {
+	reason := NeverReady.because(fmt.Sprintf(
+		"It was not ready after %v (%v). An app must listen on $PORT, and in a container on all addresses.", startTimeout, last))
+	if output, err := s.fleet.Runner.Output(s.ctx, s.ID); err == nil {
+		reason.Output = tail(string(output))
+	}
+	s.beginStop(reason)
+}

@@ -1,0 +1,39 @@
+package fleet
+
+import (
+	"strings"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// A Cause is a reason for which the hub stops a sandbox. Like the runner's
+// causes, these are stored and appear in the API.
+type Cause string
+
+// The hub's causes.
+const (
+	Restarted   Cause = "restarted"
+	Stopped     Cause = "stopped"      // on request; the seat stays
+	SeatDeleted Cause = "seat-deleted" // by a logout, or with its workshop
+	NeverReady  Cause = "never-ready"  // its app did not answer in time
+)
+
+func (c Cause) because(detail string) *api.Reason {
+	return &api.Reason{Cause: string(c), Detail: detail}
+}
+
+// keptOutput is enough for a stack trace, and small enough to keep for good.
+const keptOutput = 4 << 10
+
+func reasonFor(failure *sandbox.Failure) *api.Reason {
+	reason := &api.Reason{Cause: string(failure.Cause), Detail: failure.Detail, Output: tail(failure.Output)}
+	if failure.Cause == sandbox.Exited {
+		reason.ExitCode = &failure.ExitCode
+	}
+	return reason
+}
+
+func tail(output string) string {
+	return strings.Clone(strings.ToValidUTF8(output[max(0, len(output)-keptOutput):], "\uFFFD"))
+}

@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// A Sandbox is the hub's handle on one sandbox. Its exported fields never change.
+type Sandbox struct {
+	ID       string
+	Owner    string
+	Workshop string
+	Prefix   string           // /user/<owner>/, under the hub's base path
+	Profile  *profile.Profile // as it started
+
+	fleet    *Fleet
+	ctx      context.Context
+	cancel   context.CancelFunc
+	admitted chan struct{} // closed when it gets a seat
+	ended    chan struct{}
+
+	updating sync.Mutex
+	status   atomic.Pointer[Status]
+
+	saving sync.Mutex
+	saved  api.State
+
+	// These belong to fleet.mu.
+	seated   bool
+	replaces *Sandbox // whose seat it inherits, once that one has ended
+}
+
+// Status is a sandbox at one moment.
+type Status struct {
+	store.Sandbox
+	Phase   sandbox.Phase // as the runner last told it; empty before that
+	Node    string
+	Lacking string // what the cluster has run out of, while that holds it up
+	Outage  string // why the runner cannot be reached, while that holds it up
+
+	// Changed is closed when this is no longer the latest Status.
+	Changed chan struct{}
+}
+
+// Live reports whether the sandbox is running or on its way there.
+func (s *Status) Live() bool { return s.State != api.StateStopping && s.State != api.StateEnded }
+
+func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
+	s := &Sandbox{
+		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, Profile: p,
+		Prefix: f.BasePath + "/user/" + record.Owner + "/",
+		fleet:  f, saved: record.State, admitted: make(chan struct{}), ended: make(chan struct{}),
+	}
+	s.ctx, s.cancel = context.WithCancel(f.ctx)
+	s.status.Store(&Status{Sandbox: record, Changed: make(chan struct{})})
+	return s
+}
+
+// Status returns the latest status, which the caller must not change.
+func (s *Sandbox) Status() *Status { return s.status.Load() }
+
+// Context ends when the sandbox begins to stop, or the hub does.
+func (s *Sandbox) Context() context.Context { return s.ctx }
+
+// DialApp connects to the sandbox's web app.
+func (s *Sandbox) DialApp(ctx context.Context) (net.Conn, error) {
+	if s.Profile.App == nil {
+		return nil, errors.New("the sandbox has no app")
+	}
+	return s.fleet.Runner.Dial(ctx, s.ID, s.Profile.App.Port)
+}
+
+// Exec runs a command in the sandbox.
+func (s *Sandbox) Exec(ctx context.Context, cmd sandbox.Command) (int, error) {
+	return s.fleet.Runner.Exec(ctx, s.ID, cmd)
+}
+
+// Stop begins to stop the sandbox, unless that has begun.
+func (s *Sandbox) Stop(cause Cause, detail string) {
+	s.beginStop(cause.because(detail))
+	// The stop goes ahead either way, and saving is tried again when it is done.
+	s.saveOrLog()
+}
+
+func (s *Sandbox) beginStop(reason *api.Reason) {
+	s.update(func(next *Status) {
+		if next.Live() {
+			next.State, next.Reason, next.Lacking, next.Outage = api.StateStopping, reason, "", ""
+		}
+	})
+	s.cancel()
+}
+
+func (s *Sandbox) update(edit func(next *Status)) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	now := s.Status()
+	next := *now
+	next.Changed = make(chan struct{})
+	edit(&next)
+	s.status.Store(&next)
+	close(now.Changed)
+}
+
+// save records the latest state. A start is recorded as queued until it is
+// running, since a hub that finds either does the same: it starts it again.
+func (s *Sandbox) save() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	record := s.Status().Sandbox
+	if record.State == api.StateStarting {
+		record.State = api.StateQueued
+	}
+	if record.State == s.saved {
+		return nil
+	}
+	if err := s.fleet.Store.PutSandbox(record); err != nil {
+		return err
+	}
+	s.saved = record.State
+	return nil
+}
+
+func (s *Sandbox) saveOrLog() {
+	if err := s.save(); err != nil {
+		s.fleet.Log.Error("could not record a sandbox's state", "sandbox", s.ID, "error", err)
+	}
+}

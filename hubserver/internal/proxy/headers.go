@@ -1,0 +1,65 @@
+package proxy
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+)
+
+// filterRequest removes the hub's cookies, and the client's own claims about
+// where it is. It leaves other cookies as they are, even malformed ones.
+func filterRequest(h http.Header) {
+	for name := range h {
+		if strings.HasPrefix(name, "X-Forwarded-") || name == "X-Scheme" || name == "X-Real-Ip" {
+			delete(h, name)
+		}
+	}
+	var kept []string
+	for _, line := range h["Cookie"] {
+		for pair := range strings.SplitSeq(line, ";") {
+			if !auth.IsHubCookie(pair) {
+				kept = append(kept, pair)
+			}
+		}
+	}
+	delete(h, "Cookie")
+	if cookies := strings.TrimSpace(strings.Join(kept, ";")); cookies != "" {
+		h["Cookie"] = []string{cookies}
+	}
+}
+
+// originWide headers would let one sandbox act on all of the hub's origin.
+var originWide = []string{"Service-Worker-Allowed", "Clear-Site-Data", "Strict-Transport-Security", "Alt-Svc", "Nel"}
+
+func filterResponse(h http.Header) {
+	for _, name := range originWide {
+		delete(h, name)
+	}
+	if cookies, ok := h["Set-Cookie"]; ok {
+		h["Set-Cookie"] = slices.DeleteFunc(cookies, reachesTooFar)
+	}
+}
+
+// reachesTooFar does not use http.ParseSetCookie, which rejects or skips much
+// that browsers accept.
+func reachesTooFar(setCookie string) bool {
+	pair, attributes, _ := strings.Cut(setCookie, ";")
+	for attribute := range strings.SplitSeq(attributes, ";") {
+		name, _, _ := strings.Cut(attribute, "=")
+		if strings.EqualFold(strings.TrimSpace(name), "domain") {
+			return true
+		}
+	}
+	return auth.IsHubCookie(pair)
+}
+
+// restorePrefix keeps a redirect inside the sandbox, for an app that does not
+// know that it has a prefix.
+func restorePrefix(h http.Header, prefix string) {
+	location := h.Get("Location")
+	if strings.HasPrefix(location, "/") && !strings.HasPrefix(location, "//") && !strings.HasPrefix(location, prefix) {
+		h.Set("Location", prefix+location[1:])
+	}
+}

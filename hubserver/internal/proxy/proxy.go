@@ -1,0 +1,89 @@
+// Package proxy carries a browser's requests to its sandbox's app. Its caller
+// has checked who is asking; it treats what comes back as hostile.
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+)
+
+// A Proxy keeps a pool of connections to each sandbox, until that stops.
+type Proxy struct {
+	// Scheme is how browsers reach the hub: http or https.
+	Scheme string
+	Log    *slog.Logger
+
+	// Failed answers a request that the app did not.
+	Failed func(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox)
+
+	upstreams sync.Map // *fleet.Sandbox → *httputil.ReverseProxy
+}
+
+// Serve passes a request under s.Prefix to the app.
+func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
+	// The app may answer while the upload goes on. HTTP/2 always allows that.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	// Keeps net/http from guessing a type that the app did not give.
+	w.Header()["Content-Type"] = nil
+	p.upstream(s).ServeHTTP(w, r)
+}
+
+func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
+	if known, ok := p.upstreams.Load(s); ok {
+		return known.(*httputil.ReverseProxy)
+	}
+	known, raced := p.upstreams.LoadOrStore(s, &httputil.ReverseProxy{
+		Transport:  newTransport(s.Context(), s.DialApp),
+		BufferPool: &buffers,
+		ErrorLog:   slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
+		Rewrite:    func(r *httputil.ProxyRequest) { p.rewrite(r, s) },
+		ModifyResponse: func(resp *http.Response) error {
+			filterResponse(resp.Header)
+			if s.Profile.App.StripPrefix {
+				restorePrefix(resp.Header, s.Prefix)
+			}
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() == nil {
+				p.Log.Debug("an app did not answer", "sandbox", s.ID, "error", err)
+				p.Failed(w, r, s)
+			}
+		},
+	})
+	if !raced {
+		context.AfterFunc(s.Context(), func() { p.upstreams.Delete(s) })
+	}
+	return known.(*httputil.ReverseProxy)
+}
+
+func (p *Proxy) rewrite(r *httputil.ProxyRequest, s *fleet.Sandbox) {
+	// The path and query go on as the browser wrote them, even if Go would not have.
+	target := url.URL{Scheme: "http", Host: "sandbox", Path: r.In.URL.Path, RawPath: r.In.URL.RawPath,
+		RawQuery: r.In.URL.RawQuery, ForceQuery: r.In.URL.ForceQuery}
+	filterRequest(r.Out.Header)
+	if s.Profile.App.StripPrefix {
+		prefix := strings.TrimSuffix(s.Prefix, "/")
+		target.Path, target.RawPath = strings.TrimPrefix(target.Path, prefix), strings.TrimPrefix(target.RawPath, prefix)
+		r.Out.Header.Set("X-Forwarded-Prefix", prefix)
+	}
+	r.Out.URL = &target
+	r.SetXForwarded()
+	r.Out.Header.Set("X-Forwarded-Proto", p.Scheme)
+}
+
+type bufferPool struct{ pool sync.Pool }
+
+const bufferSize = 32 << 10
+
+var buffers = bufferPool{sync.Pool{New: func() any { return new([bufferSize]byte) }}}
+
+func (b *bufferPool) Get() []byte       { return b.pool.Get().(*[bufferSize]byte)[:] }
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

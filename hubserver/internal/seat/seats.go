@@ -1,0 +1,94 @@
+// Package seat gives each participant a place in a workshop, with at most one
+// sandbox, and knows which browser holds it.
+package seat
+
+import (
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+)
+
+// Seats is all of a hub's seats.
+type Seats struct {
+	catalog *catalog.Catalog
+	fleet   *fleet.Fleet
+	store   *store.Store
+
+	mu       sync.RWMutex
+	byName   map[string]*Seat
+	byCookie map[cookieHash]*Seat
+	logins   map[loginID]func() (Login, error)
+}
+
+type cookieHash = [sha256.Size]byte
+
+// Open loads the seats, and finishes any deletion that the last hub left half done.
+func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
+	records, err := db.Seats()
+	if err != nil {
+		return nil, err
+	}
+	all := &Seats{
+		catalog: c, fleet: f, store: db,
+		byName:   map[string]*Seat{},
+		byCookie: map[cookieHash]*Seat{},
+		logins:   map[loginID]func() (Login, error){},
+	}
+	for _, record := range records {
+		all.add(record)
+	}
+	for _, s := range f.All() {
+		if all.Named(s.Owner) == nil {
+			f.Release(s.Owner, fleet.SeatDeleted, "Its seat was deleted.")
+		}
+	}
+	return all, all.Prune()
+}
+
+func (all *Seats) add(record store.Seat) *Seat {
+	s := &Seat{Name: record.Name, Workshop: record.Workshop, all: all, cookie: cookieHash(record.CookieHash)}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.byName[s.Name] = s
+	all.byCookie[s.cookie] = s
+	return s
+}
+
+// Named returns the seat with a name, or nil.
+func (all *Seats) Named(name string) *Seat {
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return all.byName[name]
+}
+
+// WithCookie returns the seat that a cookie's value holds, or nil.
+func (all *Seats) WithCookie(value string) *Seat {
+	hash := sha256.Sum256([]byte(value))
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return all.byCookie[hash]
+}
+
+// List returns every seat, in no order.
+func (all *Seats) List() []*Seat {
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return slices.Collect(maps.Values(all.byName))
+}
+
+// Prune deletes the seats of workshops that no longer exist.
+func (all *Seats) Prune() error {
+	var errs []error
+	for _, s := range all.List() {
+		if _, err := all.catalog.Workshop(s.Workshop); err != nil {
+			errs = append(errs, s.Delete("Its workshop was deleted."))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,41 @@
+-- +goose Up
+CREATE TABLE hub (
+  id     TEXT NOT NULL,
+  secret BLOB NOT NULL
+) STRICT;
+INSERT INTO hub VALUES (lower(hex(randomblob(4))), randomblob(32));
+
+-- Definitions are the API's JSON.
+CREATE TABLE profiles (
+  name TEXT PRIMARY KEY,
+  spec TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE workshops (
+  name TEXT PRIMARY KEY,
+  spec TEXT NOT NULL
+) STRICT;
+
+-- Times are Unix milliseconds, and 0 is "not yet".
+CREATE TABLE seats (
+  name        TEXT PRIMARY KEY,
+  workshop    TEXT NOT NULL,
+  cookie_hash BLOB NOT NULL UNIQUE,
+  created_at  INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE sandboxes (
+  sequence     INTEGER PRIMARY KEY,
+  id           TEXT NOT NULL UNIQUE,
+  owner        TEXT NOT NULL,
+  workshop     TEXT NOT NULL,
+  profile      TEXT NOT NULL,
+  profile_spec TEXT NOT NULL,
+  state        TEXT NOT NULL,
+  reason       TEXT NOT NULL,
+  created_at   INTEGER NOT NULL,
+  started_at   INTEGER NOT NULL,
+  ended_at     INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sandboxes_by_owner ON sandboxes (owner, sequence);
+CREATE INDEX live_sandboxes ON sandboxes (sequence) WHERE state != 'ended';

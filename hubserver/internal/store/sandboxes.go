@@ -1,0 +1,55 @@
+package store
+
+import (
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+)
+
+// Sandbox is the record of one sandbox, live or ended.
+type Sandbox struct {
+	ID          string
+	Owner       string
+	Workshop    string
+	Profile     string
+	ProfileSpec api.ProfileSpec
+	State       api.State
+	Reason      *api.Reason
+	CreatedAt   time.Time
+	StartedAt   time.Time // when it became ready
+	EndedAt     time.Time
+}
+
+const sandboxColumns = `id, owner, workshop, profile, profile_spec, state, reason, created_at, started_at, ended_at`
+
+func (b *Sandbox) columns() []any {
+	return []any{
+		&b.ID, &b.Owner, &b.Workshop, &b.Profile, asJSON(&b.ProfileSpec), &b.State, asJSON(&b.Reason),
+		millis{&b.CreatedAt}, millis{&b.StartedAt}, millis{&b.EndedAt},
+	}
+}
+
+// CurrentSandboxes returns, oldest first, those that have not ended and the
+// latest one of each seat.
+func (s *Store) CurrentSandboxes() ([]Sandbox, error) {
+	return query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE sequence IN (
+		SELECT sequence FROM sandboxes WHERE state != 'ended'
+		UNION SELECT (SELECT max(sequence) FROM sandboxes WHERE owner = seats.name) FROM seats
+	) ORDER BY sequence`)
+}
+
+// Sandbox returns one record, or nil.
+func (s *Store) Sandbox(id string) (*Sandbox, error) {
+	found, err := query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE id = ?`, id)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
+}
+
+// PutSandbox records a new sandbox, or what has happened to a known one.
+func (s *Store) PutSandbox(b Sandbox) error {
+	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET state = excluded.state, reason = excluded.reason,
+			started_at = excluded.started_at, ended_at = excluded.ended_at`, b.columns()...)
+}

@@ -1,0 +1,56 @@
+package tokenapi
+
+import (
+	"context"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/workshop"
+)
+
+func (a *API) addProfileRoutes() {
+	listRoute(a, "GET /api/profiles", "List profiles", func() (all []api.Profile) {
+		for _, p := range a.Catalog.Profiles() {
+			all = append(all, a.Catalog.Describe(p))
+		}
+		return all
+	})
+	route(a, "GET /api/profiles/{name}", "Get a profile", func(_ context.Context, in *named) (api.Profile, error) {
+		p, err := a.Catalog.Profile(in.Name)
+		if err != nil {
+			return api.Profile{}, err
+		}
+		return a.Catalog.Describe(p), nil
+	})
+	putRoute[api.ProfileSpec](a, "PUT /api/profiles/{name}", "Put a profile", func(_ context.Context, name string, in fields.Input) (api.Profile, error) {
+		p, err := profile.Parse(name, in)
+		if err != nil {
+			return api.Profile{}, err
+		}
+		return p.API(), a.Catalog.PutProfile(p)
+	})
+	deleteRoute(a, "DELETE /api/profiles/{name}", "Delete a profile", func(_ context.Context, name string) error {
+		return a.Catalog.DeleteProfile(name)
+	})
+}
+
+func (a *API) addWorkshopRoutes() {
+	listRoute(a, "GET /api/workshops", "List workshops", a.Catalog.Workshops)
+	route(a, "GET /api/workshops/{name}", "Get a workshop", func(_ context.Context, in *named) (api.Workshop, error) {
+		return a.Catalog.Workshop(in.Name)
+	})
+	putRoute[api.WorkshopSpec](a, "PUT /api/workshops/{name}", "Put a workshop", func(_ context.Context, name string, in fields.Input) (api.Workshop, error) {
+		spec, err := workshop.Parse(name, in)
+		if err != nil {
+			return api.Workshop{}, err
+		}
+		return a.Catalog.PutWorkshop(name, spec)
+	})
+	deleteRoute(a, "DELETE /api/workshops/{name}", "Delete a workshop", func(_ context.Context, name string) error {
+		if err := a.Catalog.DeleteWorkshop(name); err != nil {
+			return err
+		}
+		return a.Seats.Prune()
+	})
+}

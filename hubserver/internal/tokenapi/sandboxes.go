@@ -1,0 +1,90 @@
+package tokenapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/profile"
+)
+
+type identified struct {
+	ID string `path:"id"`
+}
+
+func (a *API) addSandboxRoutes() {
+	listRoute(a, "GET /api/sandboxes", "List sandboxes", func() (all []api.Sandbox) {
+		for _, s := range a.Fleet.All() {
+			all = append(all, a.describe(s))
+		}
+		return all
+	})
+	route(a, "GET /api/sandboxes/{id}", "Get a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
+		return a.sandbox(in.ID)
+	})
+	route(a, "POST /api/sandboxes/{id}/restart", "Restart a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
+		return a.restart(in.ID)
+	})
+	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
+		if s := a.Fleet.Live(in.ID); s != nil {
+			s.Stop(fleet.Stopped, "It was stopped through the API.")
+		}
+		return a.sandbox(in.ID)
+	})
+}
+
+func (a *API) sandbox(id string) (api.Sandbox, error) {
+	if s := a.Fleet.Live(id); s != nil {
+		return a.describe(s), nil
+	}
+	record, err := a.Store.Sandbox(id)
+	if err != nil {
+		return api.Sandbox{}, err
+	}
+	if record == nil {
+		return api.Sandbox{}, &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no sandbox %q.", id)}
+	}
+	return describeRecord(*record, profile.Load(record.Profile, record.ProfileSpec)), nil
+}
+
+func (a *API) restart(id string) (api.Sandbox, error) {
+	old, err := a.sandbox(id)
+	if err != nil {
+		return old, err
+	}
+	owner := a.Seats.Named(old.Owner)
+	if owner == nil {
+		return old, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("The seat %s has been deleted.", old.Owner)}
+	}
+	next, err := owner.Restart(id)
+	if err != nil {
+		return old, err
+	}
+	return a.describe(next), nil
+}
+
+func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
+	status := s.Status()
+	described := describeRecord(status.Sandbox, s.Profile)
+	described.Node = status.Node
+	if owner := a.Seats.Named(s.Owner); owner != nil && status.Live() {
+		if drift := profile.Drift(owner.Drift()); drift != "" {
+			described.Drift = &drift
+		}
+	}
+	return described
+}
+
+func describeRecord(record store.Sandbox, startedWith *profile.Profile) api.Sandbox {
+	described := api.Sandbox{
+		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, State: record.State,
+		Profile: record.Profile, StartedWith: startedWith.API(), CreatedAt: record.CreatedAt, Reason: record.Reason,
+	}
+	if !record.EndedAt.IsZero() {
+		described.EndedAt = &record.EndedAt
+	}
+	return described
+}

@@ -1,0 +1,95 @@
+// Package tokenapi serves /api and /metrics, to callers with the hub's token.
+package tokenapi
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/seat"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/fields"
+)
+
+// API is what the handlers work on.
+type API struct {
+	Token   string
+	Catalog *catalog.Catalog
+	Fleet   *fleet.Fleet
+	Seats   *seat.Seats
+	Store   *store.Store
+	Log     *slog.Logger
+
+	spec huma.API
+}
+
+// Mount adds the routes to mux. Only the OpenAPI document needs no token.
+func (a *API) Mount(mux *http.ServeMux) {
+	config := huma.DefaultConfig("sandhub", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath = "/api/openapi", "", ""
+	config.CreateHooks = nil // they add a $schema field to every answer
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	routes := http.NewServeMux()
+	a.spec = humago.New(routes, config)
+	a.addProfileRoutes()
+	a.addWorkshopRoutes()
+	a.addSandboxRoutes()
+	routes.Handle("GET /metrics", a.metrics())
+
+	mux.Handle("GET /api/openapi.json", routes)
+	mux.Handle("GET /api/openapi.yaml", routes)
+	mux.Handle("/api/", a.guard(routes))
+	mux.Handle("/metrics", a.guard(routes))
+}
+
+func (a *API) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		if auth.Matches(auth.Bearer(r), a.Token) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(http.StatusUnauthorized)
+		_ = json.NewEncoder(w).Encode(api.Error{
+			Status: http.StatusUnauthorized,
+			Detail: "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN as Authorization: Bearer.",
+		})
+	})
+}
+
+// explain gives an error its status.
+func (a *API) explain(err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return huma.NewError(refusal.Status, refusal.Detail)
+	}
+	if invalid, ok := errors.AsType[*fields.Error](err); ok {
+		details := make([]error, len(invalid.Problems))
+		for i, p := range invalid.Problems {
+			details[i] = &huma.ErrorDetail{Location: p.Field, Message: invalid.Line(p)}
+		}
+		return huma.Error422UnprocessableEntity(invalid.Error(), details...)
+	}
+	a.Log.Error("an API call failed", "error", err)
+	return huma.Error500InternalServerError(err.Error())
+}
+
+// describeBody documents a body that a handler reads by itself.
+func describeBody[T any](a *API, op *huma.Operation) {
+	registry := a.spec.OpenAPI().Components.Schemas
+	ref := registry.Schema(reflect.TypeFor[T](), true, "")
+	registry.SchemaFromRef(ref.Ref).Required = nil
+	op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": {Schema: ref}}}
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"net/http"
+
+	"github.com/coder/websocket"
+
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+var shell = []string{"sh", "-c", `if command -v bash >/dev/null 2>&1; then exec bash; else exec sh; fi`}
+
+type terminalView struct {
+	Seat  string
+	Built bool // xterm.js is embedded
+}
+
+// terminal stands in for the app of a profile that has none.
+func (s *Site) terminal(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox, path string) {
+	switch path {
+	case "":
+		_, err := fs.Stat(assets, "static/xterm/xterm.js")
+		s.render(w, http.StatusOK, "terminal", terminalView{Seat: box.Owner, Built: err == nil})
+	case "terminal":
+		s.runShell(w, r, box)
+	default:
+		s.notFound(w, r)
+	}
+}
+
+// runShell carries the terminal's bytes in binary messages, and its size in
+// text ones. The browser sends its size first.
+func (s *Site) runShell(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) {
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the gate checked the origin
+	if err != nil {
+		return
+	}
+	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(1 << 20)
+	ctx, cancel := context.WithCancel(box.Context())
+	defer cancel()
+
+	keys, typed := io.Pipe()
+	defer func() { _ = keys.Close() }()
+	sizes := make(chan sandbox.Size)
+	go func() {
+		defer cancel()
+		readTerminal(ctx, conn, typed, sizes)
+	}()
+
+	tty := &sandbox.Terminal{Resize: sizes}
+	select {
+	case tty.Size = <-sizes:
+	case <-ctx.Done():
+		return
+	}
+	if _, err := box.Exec(ctx, sandbox.Command{Args: shell, Stdin: keys, Stdout: screen{ctx, conn}, Terminal: tty}); err != nil && ctx.Err() == nil {
+		s.Log.Warn("a terminal failed", "sandbox", box.ID, "error", err)
+		_ = conn.Close(websocket.StatusInternalError, "The shell could not be run.")
+		return
+	}
+	_ = conn.Close(websocket.StatusNormalClosure, "The shell has exited.")
+}
+
+func readTerminal(ctx context.Context, conn *websocket.Conn, typed io.Writer, sizes chan<- sandbox.Size) {
+	for sized := false; ; {
+		kind, message, err := conn.Read(ctx)
+		if err != nil {
+			return
+		}
+		size := sandbox.Size{Cols: 80, Rows: 24}
+		if kind == websocket.MessageText && json.Unmarshal(message, &size) != nil {
+			return
+		}
+		if kind == websocket.MessageText || !sized {
+			sized = true
+			select {
+			case sizes <- size:
+			case <-ctx.Done():
+				return
+			}
+		}
+		if kind == websocket.MessageBinary {
+			if _, err := typed.Write(message); err != nil {
+				return
+			}
+		}
+	}
+}
+
+type screen struct {
+	ctx  context.Context
+	conn *websocket.Conn
+}
+
+func (s screen) Write(output []byte) (int, error) {
+	return len(output), s.conn.Write(s.ctx, websocket.MessageBinary, output)
+}

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/workshop"
+)
+
+// Dev is the command line of `sandhub dev`.
+type Dev struct {
+	File        string
+	Listen      string
+	DataDir     string
+	StripPrefix bool
+	Command     []string
+}
+
+const devName = "dev"
+
+// Load returns the config for a hub with the process runner, and the secrets
+// that it had to make up. DataDir is empty unless the user chose one.
+func (d Dev) Load() (c *Config, madeUp Secrets, err error) {
+	if d.File == "" {
+		c, err = Parse("", nil)
+	} else {
+		c, err = Load(d.File)
+	}
+	if err != nil {
+		return nil, madeUp, err
+	}
+	c.Nomad = nil
+	if c.DataDir == defaultDataDir {
+		c.DataDir = ""
+	}
+	c.DataDir = cmp.Or(d.DataDir, c.DataDir)
+	if err := c.setAddress(cmp.Or(d.Listen, c.Listen), ""); err != nil {
+		return nil, madeUp, err
+	}
+	if c.Secrets.APIToken == "" {
+		madeUp.APIToken = rand.Text()
+		c.Secrets.APIToken = madeUp.APIToken
+	}
+	if c.Secrets.WorkshopKey == "" {
+		madeUp.WorkshopKey = workshop.NewKey()
+		c.Secrets.WorkshopKey = madeUp.WorkshopKey
+	}
+	return c, madeUp, d.addDefinitions(c)
+}
+
+// addDefinitions lets the file's own "dev" stand, and leaves the key to the
+// file's workshop if that names none.
+func (d Dev) addDefinitions(c *Config) (err error) {
+	if d.StripPrefix && len(d.Command) == 0 {
+		return errors.New("--strip-prefix needs an app. Write its command after --")
+	}
+	if c.Profiles[devName] == nil || len(d.Command) > 0 {
+		var spec api.ProfileSpec
+		if inFile := c.Profiles[devName]; inFile != nil {
+			spec = inFile.Spec
+		}
+		if len(d.Command) > 0 {
+			spec.App = &api.App{Command: d.Command, StripPrefix: &d.StripPrefix}
+		}
+		in := fields.Input{CamelCase: true}
+		encoded, _ := json.Marshal(spec)
+		_ = json.Unmarshal(encoded, &in.Values)
+		if c.Profiles[devName], err = profile.Parse(devName, in); err != nil {
+			return err
+		}
+	}
+	for name, w := range c.Workshops {
+		if name == devName || w.Key == nil {
+			return nil
+		}
+	}
+	c.Workshops[devName] = api.WorkshopSpec{Profiles: []string{devName}}
+	return nil
+}

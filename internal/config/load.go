@@ -1,0 +1,135 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/workshop"
+)
+
+const (
+	maxFileSize = 1 << 20
+	maxNesting  = 32
+)
+
+type file struct {
+	Listen         string  `hcl:"listen,optional"`
+	URL            string  `hcl:"url,optional"`
+	DataDir        string  `hcl:"data_dir,optional"`
+	DefaultProfile string  `hcl:"default_profile,optional"`
+	Runner         *block  `hcl:"runner,block"`
+	Node           *Node   `hcl:"node,block"`
+	Profiles       []block `hcl:"profile,block"`
+	Workshops      []block `hcl:"workshop,block"`
+}
+
+type block struct {
+	Name string   `hcl:"name,label"`
+	Body hcl.Body `hcl:",remain"`
+}
+
+// Load reads a file, and the secrets in the environment.
+func Load(path string) (*Config, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	source, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(source) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than 1 MiB, the limit for a config file", path)
+	}
+	return Parse(path, source)
+}
+
+// Parse reads a file's content. The error has a line for every problem.
+func Parse(name string, source []byte) (*Config, error) {
+	source = bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n"))
+	if err := checkNesting(name, source); err != nil {
+		return nil, err
+	}
+	parsed, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil, errors.Join(diags.Errs()...)
+	}
+	var f file
+	errs := gohcl.DecodeBody(parsed.Body, nil, &f).Errs()
+	c := &Config{
+		DataDir:        cmp.Or(strings.TrimSpace(f.DataDir), defaultDataDir),
+		DefaultProfile: strings.TrimSpace(f.DefaultProfile),
+		Node:           f.Node,
+		Profiles:       map[string]*profile.Profile{},
+		Workshops:      map[string]api.WorkshopSpec{},
+		Secrets: Secrets{
+			APIToken:    strings.TrimSpace(os.Getenv("SANDHUB_API_TOKEN")),
+			WorkshopKey: strings.TrimSpace(os.Getenv("SANDHUB_WORKSHOP_KEY")),
+		},
+	}
+	errs = append(errs, c.setAddress(f.Listen, f.URL), c.readRunner(f.Runner))
+	if c.Node != nil {
+		errs = append(errs, sentences("node", c.Node.finish()))
+	}
+	errs = append(errs,
+		readDefinitions("profile", f.Profiles, c.Profiles, c.parseProfile),
+		readDefinitions("workshop", f.Workshops, c.Workshops, workshop.Parse))
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// checkNesting keeps the recursive parser from spending gigabytes on brackets.
+func checkNesting(name string, source []byte) error {
+	tokens, _ := hclsyntax.LexConfig(source, name, hcl.InitialPos)
+	depth := 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth--
+		}
+		if depth > maxNesting {
+			return fmt.Errorf("%s: brackets are nested more than %d deep", token.Range, maxNesting)
+		}
+	}
+	return nil
+}
+
+func (c *Config) readRunner(runner *block) error {
+	if runner == nil {
+		return nil
+	}
+	switch strings.ToLower(runner.Name) {
+	case "process":
+		return errors.Join(gohcl.DecodeBody(runner.Body, nil, &struct{}{}).Errs()...)
+	case "nomad":
+		c.Nomad = &Nomad{}
+		errs := gohcl.DecodeBody(runner.Body, nil, c.Nomad).Errs()
+		return errors.Join(append(errs, sentences(`runner "nomad"`, c.Nomad.finish()))...)
+	}
+	return fmt.Errorf("runner %q does not exist. %s", runner.Name, fields.Suggest(runner.Name, []string{"nomad", "process"}))
+}
+
+func (c *Config) parseProfile(name string, in fields.Input) (*profile.Profile, error) {
+	p, err := profile.Parse(name, in)
+	if err != nil {
+		return nil, err
+	}
+	return p, c.CheckProfile(p)
+}

@@ -1,0 +1,141 @@
+// Package hubtest starts a real hub for a test in one line, and plays browsers
+// against it.
+package hubtest
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"testing"
+
+	"github.com/sandhub/sandhub/hubserver"
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/sandbox/memory"
+)
+
+// The secrets of every test hub.
+const (
+	Token = "test-token"
+	Key   = "test-key"
+)
+
+// Options shape a test hub. The zero value is a hub with nothing defined.
+type Options struct {
+	Config string // HCL
+
+	// App serves each sandbox's app. By default it answers with the sandbox's id.
+	App func(sandbox.Spec) http.Handler
+
+	// Runner takes the place of the in-memory runner.
+	Runner sandbox.Runner
+
+	// Loopback puts the hub on a real port. Otherwise it is reached in memory,
+	// at any address, which suits a synctest bubble.
+	Loopback bool
+}
+
+// A Hub runs until its test ends.
+type Hub struct {
+	URL     string
+	API     *api.Client
+	Memory  *memory.Runner // nil if Options.Runner was set
+	DataDir string
+
+	t       testing.TB
+	opts    Options
+	network network
+	stop    func()
+}
+
+// Start starts a hub.
+func Start(t testing.TB, opts Options) *Hub {
+	t.Helper()
+	if opts.App == nil {
+		opts.App = func(spec sandbox.Spec) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(spec.ID)) })
+		}
+	}
+	h := &Hub{t: t, DataDir: t.TempDir(), network: &pipes{}}
+	if opts.Loopback {
+		h.network = &loopback{}
+	}
+	if opts.Runner == nil {
+		h.Memory = memory.New(opts.App)
+		opts.Runner = h.Memory
+		t.Cleanup(h.Memory.Close)
+	}
+	h.opts = opts
+	h.Restart()
+	h.API = &api.Client{Endpoint: h.URL, Token: Token, HTTPClient: &http.Client{Transport: h.transport()}}
+	t.Cleanup(h.Stop)
+	return h
+}
+
+// Stop stops the hub, and leaves its sandboxes running.
+func (h *Hub) Stop() {
+	if h.stop != nil {
+		h.stop()
+		h.stop = nil
+	}
+}
+
+// Restart runs a new hub on the same data, runner and address.
+func (h *Hub) Restart() {
+	h.t.Helper()
+	h.Stop()
+	cfg, err := config.Parse("test.hcl", []byte(h.opts.Config))
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	listener, err := h.network.listen()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	if h.opts.Loopback {
+		cfg.URL.Host = listener.Addr().String()
+	}
+	cfg.DataDir, cfg.Secrets = h.DataDir, config.Secrets{APIToken: Token, WorkshopKey: Key}
+	h.URL = cfg.URL.String()
+
+	ctx, cancel := context.WithCancel(context.Background())
+	ready, done := make(chan struct{}), make(chan error, 1)
+	go func() {
+		done <- hubserver.Run(ctx, hubserver.Options{
+			Config: cfg, Listener: listener, Log: slog.New(slog.NewTextHandler(h.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+			NewRunner: func(string) (sandbox.Runner, error) { return h.opts.Runner, nil },
+			Ready:     func() { close(ready) },
+		})
+	}()
+	h.stop = func() {
+		cancel()
+		if err := <-done; err != nil {
+			h.t.Errorf("the hub stopped with: %v", err)
+		}
+	}
+	select {
+	case <-ready:
+	case err := <-done:
+		h.stop = cancel
+		h.t.Fatal(err)
+	}
+}
+
+// transport speaks plain HTTP whatever the URL says, as a proxy that ends TLS
+// in front of the hub does.
+func (h *Hub) transport() *http.Transport {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return h.network.dial(ctx) }
+	return &http.Transport{DialContext: dial, DialTLSContext: dial, DisableCompression: true, DisableKeepAlives: true}
+}
+
+// Sandboxes lists the hub's sandboxes through the API.
+func (h *Hub) Sandboxes() []api.Sandbox {
+	h.t.Helper()
+	all, err := h.API.Sandboxes(h.t.Context())
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return all
+}
