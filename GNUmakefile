@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
 VERSION ?= 0.1.0
+BENCH ?= .
 TESTBED_TOOLS ?= /var/tmp/sandhub-tools
 
 SHELL := bash
@@ -45,7 +46,7 @@ e2e: testbed-needs
 	$(with_tools) $(in_testbed) go test -race -tags e2e -p 1 -count=1 -timeout 20m ./provider/... ./nomad/... ./e2e/...
 
 bench: testbed-needs
-	$(with_tools) $(in_testbed) go run ./bench
+	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m ./bench
 
 # The testbed has no network.
 testbed-needs: build

@@ -105,10 +105,10 @@ func (c *Config) CheckProfile(p *profile.Profile) error {
 	return r.Finish(fmt.Sprintf("profile %q", p.Name))
 }
 
-func sentences(subject string, problems []string) error {
+func sentences(problems []string) error {
 	errs := make([]error, len(problems))
 	for i, problem := range problems {
-		errs[i] = fmt.Errorf("%s: %s", subject, problem)
+		errs[i] = errors.New(problem)
 	}
 	return errors.Join(errs...)
 }

@@ -82,7 +82,7 @@ func Parse(name string, source []byte) (*Config, error) {
 	}
 	errs = append(errs, c.setAddress(f.Listen, f.URL), c.readRunner(f.Runner))
 	if c.Node != nil {
-		errs = append(errs, sentences("node", c.Node.finish()))
+		errs = append(errs, sentences(c.Node.finish()))
 	}
 	errs = append(errs,
 		readDefinitions("profile", f.Profiles, c.Profiles, c.parseProfile),
@@ -121,7 +121,7 @@ func (c *Config) readRunner(runner *block) error {
 	case "nomad":
 		c.Nomad = &Nomad{}
 		errs := gohcl.DecodeBody(runner.Body, nil, c.Nomad).Errs()
-		return errors.Join(append(errs, sentences(`runner "nomad"`, c.Nomad.finish()))...)
+		return errors.Join(append(errs, sentences(c.Nomad.finish()))...)
 	}
 	return fmt.Errorf("runner %q does not exist. %s", runner.Name, fields.Suggest(runner.Name, []string{"nomad", "process"}))
 }

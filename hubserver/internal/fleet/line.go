@@ -9,14 +9,13 @@ import (
 // maxStarts is how many sandboxes start at once.
 const maxStarts = 10
 
-// enqueue puts s at the back of the line or, if it replaces a sandbox that has
-// a seat, ahead of everyone who has none.
+// enqueue puts s at the back of the line, unless it replaces a sandbox: then it
+// takes that one's place or, if that has a seat, goes ahead of all who have none.
 func (f *Fleet) enqueue(s, previous *Sandbox) {
-	if previous != nil && !previous.seated {
-		previous = previous.replaces
-	}
 	at := len(f.line)
-	if previous != nil {
+	if place := slices.Index(f.line, previous); place >= 0 && !previous.seated {
+		at, s.replaces = place, previous.replaces
+	} else if previous != nil && previous.seated {
 		s.replaces = previous
 		if first := slices.IndexFunc(f.line, func(other *Sandbox) bool { return !other.seated && other.replaces == nil }); first >= 0 {
 			at = first

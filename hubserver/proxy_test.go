@@ -1,0 +1,227 @@
+package hubserver_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/coder/websocket"
+
+	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/sandbox/memory"
+)
+
+func withApp(config string, app http.HandlerFunc) hubtest.Options {
+	return hubtest.Options{Config: config, App: func(sandbox.Spec) http.Handler { return app }}
+}
+
+func describeRequest(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	if to := r.URL.Query().Get("redirect"); to != "" {
+		w.Header().Set("Location", to)
+	}
+	w.Header()["Content-Type"] = nil
+	_, _ = fmt.Fprintf(w, "%s %s %s\n%s\n", r.Method, r.RequestURI, r.Host, body)
+	_ = r.Header.Write(w)
+}
+
+func TestRequestsArriveAsTheyWereSent(t *testing.T) {
+	inBubble(t, withApp(lab, describeRequest), func(t *testing.T, h *hubtest.Hub) {
+		b := h.Join()
+		target := b.Prefix + "a%2Fb//../c%20d?x=1;y=%zz&x"
+		page := b.Do("PATCH", target, "<html>", "Cookie", `raw={"a": 1}; __Host-Sandhub-x=1; b=2`, "Authorization", "token abc",
+			"X-Forwarded-Proto", "https", "X-Forwarded-For", "192.0.2.1", "X-Real-Ip", "192.0.2.1", "X-Scheme", "https", "Forwarded", "for=192.0.2.1",
+		).Expect(t, 200, "PATCH "+target+" 127.0.0.1:8000\n<html>\n", "Cookie: raw={\"a\": 1}; b=2\r\n", "Authorization: token abc",
+			"X-Forwarded-Proto: http\r\n", "X-Forwarded-For: 127.0.0.1\r\n")
+		for _, unwanted := range []string{"andhub", "192.0.2.1", "https", "Accept-Encoding"} {
+			if strings.Contains(page.Body, unwanted) {
+				t.Errorf("the app saw %q:\n%s", unwanted, page.Body)
+			}
+		}
+		if kind := page.Header.Get("Content-Type"); kind != "" {
+			t.Errorf("the hub guessed the type %s", kind)
+		}
+		b.Do("POST", b.Prefix, "", "Sec-Fetch-Site", "same-site").Expect(t, 403)
+		b.Open(strings.TrimSuffix(b.Prefix, "/")+"?q").Expect(t, 200, "GET "+b.Prefix+"?q ")
+	})
+}
+
+func TestStripPrefix(t *testing.T) {
+	config := strings.Replace(lab, "command =", `strip_prefix = true, start_path = "/start", command =`, 1)
+	inBubble(t, withApp(config, describeRequest), func(t *testing.T, h *hubtest.Hub) {
+		b := h.Browser()
+		b.Login(hubtest.Key).Expect(t, 200, "GET /start ")
+		page := b.Open(b.Prefix+"a%2Fb?redirect=/next").Expect(t, 200, "GET /a%2Fb?redirect")
+		if to := page.Header.Get("Location"); to != b.Prefix+"next" {
+			t.Errorf("redirected to %s", to)
+		}
+	})
+}
+
+func TestASandboxCannotReachBeyondItsPath(t *testing.T) {
+	hostile := func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Set-Cookie"] = []string{
+			"own=1; Path=/user/", "a=1; DOMAIN = example.org", "b=\"; domain=example.org", "sandhub-seat=x",
+			" __host-sandhub-seat=x; Secure", "=sandhub-seat=x", "other=domain",
+		}
+		w.Header().Set("Service-Worker-Allowed", "/")
+		w.Header().Set("Clear-Site-Data", `"*"`)
+		if r.URL.Query().Has("hints") {
+			w.WriteHeader(http.StatusEarlyHints)
+		}
+	}
+	inBubble(t, withApp(lab, hostile), func(t *testing.T, h *hubtest.Hub) {
+		b := h.Join()
+		var answers []http.Header
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+			answers = append(answers, http.Header(header))
+			return nil
+		}})
+		req, _ := http.NewRequestWithContext(ctx, "GET", h.URL+b.Prefix+"?hints", nil)
+		resp, err := b.Client.Do(req)
+		if err != nil || len(answers) != 1 {
+			t.Fatal(err, answers)
+		}
+		defer resp.Body.Close()
+		for _, header := range append(answers, resp.Header) {
+			if !slices.Equal(header["Set-Cookie"], []string{"own=1; Path=/user/", "other=domain"}) ||
+				header.Get("Service-Worker-Allowed")+header.Get("Clear-Site-Data") != "" {
+				t.Errorf("got %v", header)
+			}
+		}
+	})
+}
+
+func TestAStreamArrivesBeforeItEnds(t *testing.T) {
+	app := func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, "first\n")
+		if r.URL.Query().Has("stream") {
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		}
+	}
+	inBubble(t, withApp(lab, app), func(t *testing.T, h *hubtest.Hub) {
+		b := h.Join()
+		resp, err := b.Client.Get(h.URL + b.Prefix + "?stream")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		if line, err := bufio.NewReader(resp.Body).ReadString('\n'); line != "first\n" {
+			t.Errorf("got %q, %v", line, err)
+		}
+	})
+}
+
+func echoSocket(w http.ResponseWriter, r *http.Request) {
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return
+	}
+	defer func() { _ = conn.CloseNow() }()
+	stream := websocket.NetConn(context.Background(), conn, websocket.MessageBinary)
+	_, _ = io.Copy(stream, stream)
+}
+
+func dialSocket(t *testing.T, b *hubtest.Browser, url, origin string) (*websocket.Conn, int) {
+	t.Helper()
+	conn, resp, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{HTTPClient: b.Client, HTTPHeader: http.Header{"Origin": {origin}}})
+	if resp == nil {
+		t.Fatal(err)
+	}
+	if conn != nil {
+		t.Cleanup(func() { _ = conn.CloseNow() })
+	}
+	return conn, resp.StatusCode
+}
+
+func expectEcho(t *testing.T, conn *websocket.Conn) {
+	t.Helper()
+	go func() { _ = conn.Write(t.Context(), websocket.MessageBinary, []byte("ping")) }()
+	if _, got, err := conn.Read(t.Context()); string(got) != "ping" {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}
+
+func TestAWebsocketNeedsTheOwnerAndTheExactOrigin(t *testing.T) {
+	for name, config := range map[string]string{"app": lab, "terminal": `profile "lab" {}` + "\n" + `workshop "intro" { profiles = ["lab"] }`} {
+		t.Run(name, func(t *testing.T) {
+			opts := withApp(config, echoSocket)
+			opts.Loopback = true
+			h := hubtest.Start(t, opts)
+			b := h.Join()
+			url := h.URL + b.Prefix + "terminal"
+			for _, origin := range []string{"", "null", "http://127.0.0.1:1", strings.Replace(h.URL, "http", "https", 1)} {
+				if _, status := dialSocket(t, b, url, origin); status != 403 {
+					t.Errorf("origin %q got %d", origin, status)
+				}
+			}
+			if _, status := dialSocket(t, h.Join(), url, h.URL); status != 401 {
+				t.Errorf("another seat got %d", status)
+			}
+			conn, _ := dialSocket(t, b, url, h.URL)
+			expectEcho(t, conn)
+			b.Open("/hub/logout")
+			if _, _, err := conn.Read(t.Context()); err == nil {
+				t.Error("the socket outlived the seat")
+			}
+		})
+	}
+}
+
+// overTCP sends every dial to one real listener.
+type overTCP struct {
+	*memory.Runner
+	address string
+}
+
+func (r overTCP) Dial(context.Context, string, int) (net.Conn, error) {
+	return net.Dial("tcp", r.address)
+}
+
+func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				in := bufio.NewReader(conn)
+				if r, err := http.ReadRequest(in); err == nil {
+					_, _ = io.Copy(io.Discard, r.Body)
+					_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+					_, _ = in.Peek(1) // the worst moment: when the next request is on its way
+				}
+			}()
+		}
+	}()
+	b := hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), listener.Addr().String()}}).Join()
+	var clients sync.WaitGroup
+	for _, request := range [][2]string{{"GET", ""}, {"GET", ""}, {"GET", "body"}, {"POST", "body"}, {"POST", ""}, {"DELETE", ""}} {
+		clients.Go(func() {
+			for range 50 {
+				if page := b.Do(request[0], b.Prefix, request[1]); page.Status != 200 {
+					t.Errorf("%s got %d", request, page.Status)
+				}
+			}
+		})
+	}
+	clients.Wait()
+}

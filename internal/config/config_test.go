@@ -1,0 +1,85 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const sample = `
+url      = "HTTPS://Lab.Example.org:443/"
+data_dir = "/data"
+
+runner "nomad" {}
+node {}
+
+profile "lab" {
+  cpu    = 2
+  memory = "2Gi"
+  image  = "ordec"
+  app    = { command = ["ordec", "-p", "{port}"], port = 8100 }
+}
+
+workshop "intro" {
+  profiles = ["lab"]
+  seats    = 80
+}
+`
+
+func mustParse(t *testing.T, source string) *Config {
+	t.Helper()
+	c, err := Parse("hub.hcl", []byte(source))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
+	want := mustParse(t, sample)
+	if want.URL.String() != "https://lab.example.org" || want.Nomad.RuntimeClass != "kata" || want.Profiles["lab"].App.Port != 8100 {
+		t.Fatalf("got %+v", want)
+	}
+	for name, source := range map[string]string{
+		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n"),
+		"app as block": strings.Replace(sample, `= { command = ["ordec", "-p", "{port}"], port = 8100 }`, "{\ncommand = [\"ordec\", \"-p\", \"{port}\"]\nport = \"8100\"\n}", 1),
+	} {
+		if got := mustParse(t, source); got.Profiles["lab"].Version != want.Profiles["lab"].Version {
+			t.Errorf("%s: got %+v", name, got.Profiles["lab"])
+		}
+	}
+}
+
+func TestEveryProblemIsReportedTogether(t *testing.T) {
+	_, err := Parse("hub.hcl", []byte(`
+		lisen = "x"
+		url = "lab.example.org"
+		runner "nomad" { runtime_class = "runc" }
+		profile "a" { memory = "512m" }
+		profile "b" {}
+		profile "b" { image = "x" }
+		workshop "w" { seats = 0 }`))
+	for _, want := range []string{
+		`Did you mean "listen"?`, `url "lab.example.org" is not`, "allow_shared_kernel", `Write "512Mi"`,
+		`profile "b": image is not set`, `profile "b" is defined twice`, `workshop "w": seats 0`,
+	} {
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("no %q in:\n%v", want, err)
+		}
+	}
+}
+
+func TestDeepNestingIsRefused(t *testing.T) {
+	if _, err := Parse("hub.hcl", []byte("url = "+strings.Repeat("[", 10000))); !strings.Contains(fmt.Sprint(err), "nested more than") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheProcessRunnerStaysOnLoopback(t *testing.T) {
+	for listen, allowed := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, "localhost:1": true, ":1": false, "0.0.0.0:1": false, "192.0.2.1:1": false} {
+		c, _, err := Dev{Listen: listen}.Load()
+		if err != nil || (c.CheckListener() == nil) != allowed {
+			t.Errorf("%s: got %v, %v", listen, err, c.CheckListener())
+		}
+	}
+}
