@@ -24,9 +24,9 @@ type Nomad struct {
 // finish fills in defaults, and returns a sentence for each thing that is wrong.
 func (n *Nomad) finish() []string {
 	n.RuntimeClass = cmp.Or(n.RuntimeClass, "kata")
-	problems := checkNomadAddress(`runner "nomad": address`, n.Address)
+	problems := checkNomadAddress("address", n.Address)
 	if err := n.CheckRuntimeClass(n.RuntimeClass); err != nil {
-		problems = append(problems, fmt.Sprintf(`runner "nomad": %v.`, err))
+		problems = append(problems, err.Error()+".")
 	}
 	return problems
 }
@@ -56,13 +56,13 @@ type Node struct {
 func (n *Node) finish() []string {
 	n.Socket = cmp.Or(n.Socket, defaultNodeSocket)
 	n.Subnet = cmp.Or(n.Subnet, defaultSubnet)
-	problems := checkNomadAddress("node: nomad_address", n.NomadAddress)
+	problems := checkNomadAddress("nomad_address", n.NomadAddress)
 	if !path.IsAbs(n.Socket) {
-		problems = append(problems, fmt.Sprintf("node: socket %q is not an absolute path. Write one such as %q.", n.Socket, defaultNodeSocket))
+		problems = append(problems, fmt.Sprintf("socket %q is not an absolute path. Write one such as %q.", n.Socket, defaultNodeSocket))
 	}
 	subnet, err := netip.ParsePrefix(n.Subnet)
 	if err != nil || !subnet.Addr().Is4() || subnet.Bits() > 28 || subnet != subnet.Masked() {
-		problems = append(problems, fmt.Sprintf("node: subnet %q is not an IPv4 network of at least 16 addresses. Write one such as %q.", n.Subnet, defaultSubnet))
+		problems = append(problems, fmt.Sprintf("subnet %q is not an IPv4 network of at least 16 addresses. Write one such as %q.", n.Subnet, defaultSubnet))
 	}
 	return problems
 }

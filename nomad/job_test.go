@@ -1,0 +1,85 @@
+package nomad
+
+import (
+	"encoding/json"
+	"flag"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+var (
+	someLimits    = sandbox.Limits{MilliCPU: 2000, MilliCPUReserve: 100, MemoryBytes: 512*mebibyte + 1, Pids: 64}
+	somePlacement = placement{
+		runtime: "sandhub-kata", nodeIDs: []string{"a", "b"}, mhzPerCore: 2500,
+		image: agent.Image{Ref: "sha256:abc", User: "1000:1000", WorkDir: "/work", Command: []string{"serve"}},
+	}
+)
+
+func TestJobReservesAndNeverRetries(t *testing.T) {
+	group := buildJob("id", sandbox.Spec{Limits: someLimits}, somePlacement).TaskGroups[0]
+	if r := group.Tasks[0].Resources; *r.CPU != 250 || *r.MemoryMB != 513 {
+		t.Errorf("it reserves %d MHz and %d MB, want 250 and 513", *r.CPU, *r.MemoryMB)
+	}
+	if *group.RestartPolicy.Attempts != 0 || *group.ReschedulePolicy.Attempts != 0 || *group.Disconnect.Replace {
+		t.Error("Nomad may run the sandbox a second time")
+	}
+}
+
+func TestRootIsWritableOnlyWithALimit(t *testing.T) {
+	limits := someLimits
+	if config := dockerConfig(limits, somePlacement); config["readonly_rootfs"] != true || config["mount"] == nil {
+		t.Errorf("with no disk: %v", config)
+	}
+	limits.DiskBytes = 4096
+	config := dockerConfig(limits, somePlacement)
+	if size, _ := config["storage_opt"].(map[string]string); config["readonly_rootfs"] != false || size["size"] != "4096" || config["mount"] != nil {
+		t.Errorf("with a disk: %v", config)
+	}
+}
+
+func TestCommandDefaults(t *testing.T) {
+	for name, test := range map[string]struct {
+		spec sandbox.Spec
+		want []string
+	}{
+		"no app":      {sandbox.Spec{}, idleCommand},
+		"the image's": {sandbox.Spec{Port: 80}, []string{"serve"}},
+		"its own":     {sandbox.Spec{Port: 80, Command: []string{"app", "{port}"}}, []string{"app", "80"}},
+	} {
+		if got := buildOrders(test.spec, somePlacement.image).Command; !slices.Equal(got, test.want) {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestUserTextTravelsOnlyInTheOrders(t *testing.T) {
+	text := rapid.Custom(func(t *rapid.T) string {
+		return "USER!" + rapid.SampledFrom([]string{"${node.unique.id}", "%{", "\"\n", "$${"}).Draw(t, "syntax") + rapid.String().Draw(t, "rest")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		spec := sandbox.Spec{
+			Limits:  someLimits,
+			Command: rapid.SliceOfN(text, 1, 5).Draw(t, "command"),
+			Env:     rapid.MapOf(rapid.SampledFrom([]string{"A", "NOMAD_X", orders.Variable}), text).Draw(t, "env"),
+		}
+		job := buildJob("id", spec, somePlacement)
+		if wire, err := json.Marshal(job); err != nil || strings.Contains(string(wire), "USER!") {
+			t.Fatalf("Nomad would see the user's text: %s (%v)", wire, err)
+		}
+		got, err := orders.Find([]string{orders.Variable + "=" + job.TaskGroups[0].Tasks[0].Env[orders.Variable]})
+		spec.Env["HOME"] = "/work"
+		if err != nil || !slices.Equal(got.Command, spec.Command) || !maps.Equal(got.Env, spec.Env) || got.MilliCPU != 2000 {
+			t.Fatalf("the orders are %+v (%v)", got, err)
+		}
+	})
+}

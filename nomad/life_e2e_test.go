@@ -1,0 +1,183 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*sandbox.Spec)
+		cause  sandbox.Cause
+		detail string
+	}{
+		"absent image":    {func(s *sandbox.Spec) { s.Image = "127.0.0.1:1/absent:1" }, sandbox.NoImage, "127.0.0.1:1/absent:1"},
+		"bad image name":  {func(s *sandbox.Spec) { s.Image = "../../info" }, sandbox.NoImage, "not the name of an image"},
+		"Kata by default": {func(s *sandbox.Spec) { s.RuntimeClass = "" }, sandbox.NoNode, "sandhub-kata"},
+		"runc":            {func(s *sandbox.Spec) { s.RuntimeClass = "runc" }, sandbox.StartFailed, "allow_shared_kernel"},
+		"too much memory": {func(s *sandbox.Spec) { s.Limits.MemoryBytes = 1 << 50 }, sandbox.TooBig, "memory"},
+		"too much CPU":    {func(s *sandbox.Spec) { s.Limits.MilliCPUReserve = 9_000_000 }, sandbox.TooBig, "9000000m"},
+		"no command":      {func(s *sandbox.Spec) { s.Port = 8100 }, sandbox.StartFailed, "has no command"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHub(t)
+			h.cfg.AllowSharedKernel = false
+			spec := baseSpec("gvisor")
+			test.change(&spec)
+			err := h.Start(t.Context(), spec)
+			if failure, ok := errors.AsType[*sandbox.Failure](err); !ok || failure.Cause != test.cause || !strings.Contains(failure.Detail, test.detail) {
+				t.Errorf("got %#v, want the cause %s and a mention of %q", err, test.cause, test.detail)
+			}
+			if jobs, _, err := h.listJobs(t.Context()); len(jobs) > 0 || err != nil {
+				t.Errorf("the jobs are %v, %v; want none", jobs, err)
+			}
+		})
+	}
+}
+
+func TestFullClusterBlocksUntilThereIsRoom(t *testing.T) {
+	h := newHub(t)
+	nodes, err := h.fetchNodes(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, second := baseSpec("runc"), baseSpec("runc")
+	first.Limits.MemoryBytes = nodes[0].memoryMB * mebibyte * 6 / 10
+	second.Limits = first.Limits
+	h.run(first)
+	h.start(second)
+	restarted := (&testHub{Runner: newRunner(t, strings.Split(h.prefix, "-")[1]), t: t}).watch()
+	for _, hub := range []*testHub{h, restarted} {
+		if status := hub.await(second.ID, sandbox.Blocked); status.Lacking != "memory" {
+			t.Errorf("it lacks %q, want memory", status.Lacking)
+		}
+	}
+	h.stop(first.ID)
+	if left := h.container(first.ID); left != "" {
+		t.Errorf("Stop returned and left the container %s", left)
+	}
+	h.await(second.ID, sandbox.Running)
+}
+
+func TestReplacementIsNotTheSandbox(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc"))
+	_, alloc, err := h.locate(t.Context(), id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	host(t, "nomad", "alloc", "stop", "-detach", alloc)
+	restarted := (&testHub{Runner: newRunner(t, strings.Split(h.prefix, "-")[1]), t: t}).watch()
+	for _, hub := range []*testHub{h, restarted} {
+		if failure := hub.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
+			t.Errorf("got %#v, want it lost", failure)
+		}
+		if _, err := hub.Stats(t.Context(), id); !errors.Is(err, sandbox.ErrNotRunning) {
+			t.Errorf("Stats: %v, want ErrNotRunning", err)
+		}
+	}
+	if job, _, err := h.nomad.Jobs().Info(h.jobID(id), nil); err != nil || !*job.Stop {
+		t.Errorf("the job goes on (%v)", err)
+	}
+}
+
+func TestJobPurgedByHandIsLost(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc"))
+	host(t, "nomad", "job", "stop", "-purge", "-detach", h.jobID(id))
+	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
+		t.Errorf("got %#v, want it lost", failure)
+	}
+}
+
+func TestJobCanBeSubmittedAgainUnderAnotherID(t *testing.T) {
+	h := newHub(t)
+	job, _, err := h.nomad.Jobs().Info(h.jobID(h.run(baseSpec("runc"))), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	twin := newID()
+	t.Cleanup(func() { h.stop(twin) })
+	job.ID, job.Name = new(h.jobID(twin)), new(h.jobID(twin))
+	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
+		t.Fatal(err)
+	}
+	h.await(twin, sandbox.Running)
+	if h.container(twin) == "" {
+		t.Error("no container carries the new id")
+	}
+}
+
+func TestSandboxesOutliveTheAgent(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc"))
+	stopAgent()
+	err := h.Start(t.Context(), baseSpec("runc"))
+	if _, hopeless := errors.AsType[*sandbox.Failure](err); err == nil || hopeless {
+		t.Errorf("Start with no agent: %#v, want an error that is worth a retry", err)
+	}
+	if err := startAgent(); err != nil {
+		t.Fatal(err)
+	}
+	h.want(id, "echo alive", "alive")
+}
+
+func TestConcurrentStartsOfOneIDMakeOneSandbox(t *testing.T) {
+	h := newHub(t)
+	spec := baseSpec("runc")
+	var starts sync.WaitGroup
+	for range 8 {
+		starts.Go(func() {
+			if err := h.Start(t.Context(), spec); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starts.Wait()
+	if containers := strings.Fields(h.container(h.run(spec))); len(containers) != 1 {
+		t.Errorf("the containers are %q", containers)
+	}
+}
+
+func TestExecEndsWhenItsCallerLeaves(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		h := newHub(t)
+		id := h.run(baseSpec(class))
+		sleeping := func() bool { _, found := h.try(id, "pidof sleep"); return found }
+		for _, cmd := range []sandbox.Command{
+			{Args: []string{"sh", "-c", "sleep 3600; :"}, Terminal: &sandbox.Terminal{Size: sandbox.Size{Cols: 80, Rows: 24}}},
+			{Args: []string{"sh", "-c", "trap '' HUP; sleep 3600; :"}, Stdin: io.LimitReader(zeros{}, 1<<30)},
+		} {
+			ctx, leave := context.WithCancel(t.Context())
+			go func() { _, _ = h.Exec(ctx, id, cmd) }()
+			eventually(t, "the command to start", sleeping)
+			leave()
+			eventually(t, "the command to end", func() bool { return !sleeping() })
+		}
+	})
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+func TestIdleSandboxReapsOrphans(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		h := newHub(t)
+		id := h.run(baseSpec(class))
+		orphan := h.sh(id, "sleep 3600 >/dev/null 2>&1 & echo $!")
+		h.sh(id, "kill "+orphan)
+		eventually(t, "the orphan to go", func() bool { _, gone := h.try(id, "[ ! -e /proc/"+orphan+"/stat ]"); return gone })
+	})
+}

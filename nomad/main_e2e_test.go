@@ -1,0 +1,77 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/sandhub/sandhub/internal/config"
+	nodeagent "github.com/sandhub/sandhub/nomad/node"
+)
+
+var (
+	testbed    = os.Getenv("TESTBED_DIR")
+	nodeConfig = config.Node{Socket: filepath.Join(testbed, "node.sock"), Subnet: "10.213.208.0/20"}
+
+	// stopAgent stops the node agent that the tests share.
+	stopAgent func()
+)
+
+func TestMain(m *testing.M) {
+	err := checkTestbed()
+	if err == nil {
+		err = startAgent()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	stopAgent()
+	os.Exit(code)
+}
+
+// checkTestbed keeps these tests from changing the firewall of a real machine.
+func checkTestbed() error {
+	own, errOwn := os.Stat("/proc/self/ns/net")
+	want, errWant := os.Stat("/run/netns/" + filepath.Base(testbed))
+	if errOwn != nil || errWant != nil || !os.SameFile(own, want) {
+		return errors.New("these tests need the testbed: e2e/testbed up && e2e/testbed run go test -tags e2e ./nomad")
+	}
+	return nil
+}
+
+func startAgent() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan error, 1)
+	go func() {
+		ended <- nodeagent.Run(ctx, nodeConfig, slog.Default())
+		close(ended)
+	}()
+	stopAgent = func() {
+		cancel()
+		<-ended
+	}
+	r, err := New("setup", config.Nomad{}, slog.Default())
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		if _, err = r.place(ctx, baseSpec("gvisor"), func() {}); err == nil {
+			return nil
+		}
+		select {
+		case err := <-ended:
+			return fmt.Errorf("the node agent ended: %w", err)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return fmt.Errorf("the node never became fit: %w", err)
+}

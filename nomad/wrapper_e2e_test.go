@@ -1,0 +1,62 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+func ordersEntry(script string) string {
+	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: []string{"/bin/sh", "-c", script}}
+	return orders.Variable + "=" + o.Encode()
+}
+
+// checkWrapper runs the script, which must print want, with and without what the wrapper demands.
+func checkWrapper(t *testing.T, script, want string, command func(env string) *exec.Cmd) {
+	check := func(env string, succeeds bool, want string) {
+		t.Helper()
+		output, err := command(env).CombinedOutput()
+		if (err == nil) != succeeds || !strings.Contains(string(output), want) {
+			t.Errorf("got %v and %q, want %q", err, output, want)
+		}
+	}
+	check(ordersEntry(script), true, want)
+	check("OTHER=1", false, "SANDHUB_ORDERS is not set")
+	defer restoreFirewall(t)
+	host(t, "nft", "delete", "table", "inet", "sandhub")
+	check(ordersEntry(script), false, "firewall is not loaded")
+}
+
+func TestWrapperAsRuntime(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		checkWrapper(t, "echo as ordered", "as ordered", func(env string) *exec.Cmd {
+			return exec.Command("docker", "run", "--rm", "--network", "none", "--runtime", "sandhub-"+class, "--env", env, "testbed/busybox:1", "true")
+		})
+	})
+}
+
+func TestWrapperAsShim(t *testing.T) {
+	runcShim, err := exec.LookPath("containerd-shim-runc-v2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	shim := filepath.Join(t.TempDir(), "containerd-shim-sandhub-runc-v2")
+	for link, target := range map[string]string{shim: filepath.Join(testbed, "bin", "sandhub"), shim + ".real": runcShim} {
+		if err := os.Symlink(target, link); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const readQuota = `cd /sys/fs/cgroup; cat cpu.max cpu/cpu.cfs_quota_us 2>/dev/null; :`
+	checkWrapper(t, readQuota, "70000", func(env string) *exec.Cmd {
+		return exec.Command("ctr", "--address", filepath.Join(testbed, "exec", "containerd", "containerd.sock"),
+			"run", "--rm", "--runtime", shim, "--env", env, "--env", "PATH=/bin",
+			"--mount", "type=cgroup,src=cgroup,dst=/sys/fs/cgroup,options=ro",
+			"--rootfs", filepath.Join(testbed, "image"), newID(), "/bin/true")
+	})
+}
