@@ -1,0 +1,1 @@
+terraform import sandhub_profile.lab lab

@@ -1,0 +1,1 @@
+terraform import sandhub_workshop.intro intro

@@ -1,0 +1,76 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/fields"
+)
+
+// definition is what the resources that a hub holds by name have in common.
+type definition struct {
+	kind string // "profile" or "workshop"
+	hub  connection
+}
+
+func (d *definition) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_" + d.kind
+}
+
+func (d *definition) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	d.hub, _ = req.ProviderData.(connection) // absent during validation
+}
+
+func (d *definition) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	// Read lets an unknown endpoint pass, which here would import only the name.
+	_, err := d.hub.client()
+	r := fields.NewReader(fields.Input{})
+	r.CheckName("name", req.ID)
+	resp.Diagnostics.Append(d.report("import", errors.Join(err, r.Finish(d.kind)))...)
+	resource.ImportStatePassthroughID(ctx, path.Root("name"), req, resp)
+}
+
+// checkFree judges the answer to a GET before a create, since a PUT overwrites.
+// A read-only definition passes, for the hub to refuse in its own words.
+func (d *definition) checkFree(name string, readOnly bool, getErr error) error {
+	if api.IsNotFound(getErr) || readOnly {
+		return nil
+	}
+	if getErr != nil {
+		return getErr
+	}
+	return fmt.Errorf("%s %q already exists on the hub. Choose another name, or import it:\n\n  terraform import sandhub_%[1]s.<label> %[2]s", d.kind, name)
+}
+
+// report puts each problem with a field on its attribute.
+func (d *definition) report(verb string, err error) (diags diag.Diagnostics) {
+	if invalid, ok := errors.AsType[*fields.Error](err); ok {
+		for _, problem := range invalid.Problems {
+			diags.AddAttributeError(attributePath(problem.Field), "Invalid "+d.kind, invalid.Line(problem))
+		}
+		return diags
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		err = fmt.Errorf("%w\n\nCheck that the hub is running, and that the provider's endpoint is its URL.", err)
+	}
+	if err != nil {
+		diags.AddError(fmt.Sprintf("Cannot %s the %s", verb, d.kind), err.Error())
+	}
+	return diags
+}
+
+func attributePath(field string) path.Path {
+	at := path.Empty()
+	for name := range strings.SplitSeq(field, ".") {
+		at = at.AtName(name)
+	}
+	return at
+}
