@@ -50,15 +50,21 @@ func newRunner(t *testing.T, hubID string) *Runner {
 type testHub struct {
 	*Runner
 	t      *testing.T
+	hubID  string
 	latest sync.Map
 }
 
-func newHub(t *testing.T) *testHub {
-	return (&testHub{Runner: newRunner(t, newID()), t: t}).watch()
+func newHub(t *testing.T) *testHub { return openHub(t, newID()) }
+
+func openHub(t *testing.T, hubID string) *testHub {
+	h := watchRunner(t, newRunner(t, hubID))
+	h.hubID = hubID
+	return h
 }
 
-func (h *testHub) watch() *testHub {
-	go h.Watch(h.t.Context(), func(status sandbox.Status) { h.latest.Store(status.ID, status) })
+func watchRunner(t *testing.T, r *Runner) *testHub {
+	h := &testHub{Runner: r, t: t}
+	go h.Watch(t.Context(), func(status sandbox.Status) { h.latest.Store(status.ID, status) })
 	return h
 }
 
@@ -83,6 +89,9 @@ func (h *testHub) stop(id string) {
 	defer cancel()
 	if err := h.Stop(ctx, id); err != nil {
 		h.t.Error(err)
+	}
+	if left := h.container(id); left != "" {
+		h.t.Errorf("Stop returned and left the container %s", left)
 	}
 }
 

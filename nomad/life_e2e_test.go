@@ -54,16 +54,12 @@ func TestFullClusterBlocksUntilThereIsRoom(t *testing.T) {
 	second.Limits = first.Limits
 	h.run(first)
 	h.start(second)
-	restarted := (&testHub{Runner: newRunner(t, strings.Split(h.prefix, "-")[1]), t: t}).watch()
-	for _, hub := range []*testHub{h, restarted} {
+	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
 		if status := hub.await(second.ID, sandbox.Blocked); status.Lacking != "memory" {
 			t.Errorf("it lacks %q, want memory", status.Lacking)
 		}
 	}
 	h.stop(first.ID)
-	if left := h.container(first.ID); left != "" {
-		t.Errorf("Stop returned and left the container %s", left)
-	}
 	h.await(second.ID, sandbox.Running)
 }
 
@@ -75,8 +71,7 @@ func TestReplacementIsNotTheSandbox(t *testing.T) {
 		t.Fatal(err)
 	}
 	host(t, "nomad", "alloc", "stop", "-detach", alloc)
-	restarted := (&testHub{Runner: newRunner(t, strings.Split(h.prefix, "-")[1]), t: t}).watch()
-	for _, hub := range []*testHub{h, restarted} {
+	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
 		if failure := hub.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
 			t.Errorf("got %#v, want it lost", failure)
 		}

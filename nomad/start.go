@@ -54,7 +54,7 @@ func (r *Runner) beginStart(ctx context.Context, id string, cancel context.Cance
 			return nil, fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", id)
 		case rec.jobIndex != 0:
 			r.mu.Unlock()
-			return nil, nil //nolint:nilnil // it exists
+			return nil, nil
 		default:
 			rec.starting = &attempt{cancel: cancel, done: make(chan struct{})}
 			r.mu.Unlock()

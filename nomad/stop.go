@@ -19,7 +19,7 @@ func (r *Runner) Stop(ctx context.Context, id string) error {
 	r.mu.Lock()
 	rec := r.record(id)
 	rec.stopped = true
-	starting := rec.starting
+	starting, alloc := rec.starting, rec.alloc
 	r.mu.Unlock()
 	if starting != nil {
 		starting.cancel()
@@ -27,7 +27,7 @@ func (r *Runner) Stop(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	if err := r.purge(ctx, r.jobID(id)); err != nil {
+	if err := r.purge(ctx, r.jobID(id), alloc); err != nil {
 		return err
 	}
 	time.AfterFunc(tombstoneLife, func() {
@@ -38,19 +38,26 @@ func (r *Runner) Stop(ctx context.Context, id string) error {
 	return nil
 }
 
-func (r *Runner) purge(ctx context.Context, jobID string) error {
-	if _, _, err := r.nomad.Jobs().Deregister(jobID, true, write(ctx)); err != nil && !isNotFound(err) {
-		return fmt.Errorf("purging Nomad's job %s: %w", jobID, err)
+// purge deletes the job last: its allocations go with it, and they are the only
+// trail to the containers if the hub dies half-way.
+func (r *Runner) purge(ctx context.Context, jobID string, seen *api.AllocationListStub) error {
+	if _, _, err := r.nomad.Jobs().Deregister(jobID, false, write(ctx)); err != nil && !isNotFound(err) {
+		return fmt.Errorf("stopping Nomad's job %s: %w", jobID, err)
 	}
-	// Allocations outlive their job, and by now there can be no new one.
 	allocs, _, err := r.nomad.Jobs().Allocations(jobID, true, query(ctx))
 	if err != nil {
 		return fmt.Errorf("listing the allocations of Nomad's job %s: %w", jobID, err)
+	}
+	if len(allocs) == 0 && seen != nil { // someone else purged it
+		allocs = append(allocs, seen)
 	}
 	for _, alloc := range allocs {
 		if err := r.removeContainer(ctx, alloc); err != nil {
 			return err
 		}
+	}
+	if _, _, err := r.nomad.Jobs().Deregister(jobID, true, write(ctx)); err != nil && !isNotFound(err) {
+		return fmt.Errorf("purging Nomad's job %s: %w", jobID, err)
 	}
 	return nil
 }

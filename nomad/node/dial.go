@@ -12,7 +12,10 @@ import (
 	"time"
 )
 
-const dialTimeout = 3 * time.Second
+const (
+	dialTimeout = 3 * time.Second
+	drainTime   = time.Second // for bytes that are under way when their sender ends
+)
 
 func (s *server) dial(w http.ResponseWriter, r *http.Request) error {
 	port, err := strconv.ParseUint(r.PathValue("port"), 10, 16)
@@ -38,8 +41,8 @@ func (s *server) dial(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer hub.Close()
 
-	// A VM that is killed closes nothing. What it has already sent gets time to drain.
-	defer context.AfterFunc(target.life, func() { _ = app.SetDeadline(time.Now().Add(time.Second)) })()
+	// A VM that is killed closes nothing.
+	defer context.AfterFunc(target.life, func() { _ = app.SetDeadline(time.Now().Add(drainTime)) })()
 	var toApp sync.WaitGroup
 	toApp.Go(func() { splice(app, hub) })
 	splice(hub, app)
@@ -52,6 +55,6 @@ func splice(to, from net.Conn) {
 	_, err := io.Copy(to, from)
 	if half, ok := to.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil || err != nil {
 		// Not Close, which would cut off an answer that is on its way back.
-		_ = to.SetReadDeadline(time.Now().Add(time.Second))
+		_ = to.SetReadDeadline(time.Now().Add(drainTime))
 	}
 }

@@ -58,7 +58,8 @@ func (s *server) exec(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer func() {
 		e.streams.Close()
-		if err := e.terminate(target.life); err != nil && target.life.Err() == nil {
+		// The usual reason for an error is a sandbox that is ending, which shows a moment later.
+		if err := e.terminate(target.life); err != nil && pause(target.life, hangUpGrace) == nil {
 			s.log.Warn("a command goes on although its caller left", "error", err)
 		}
 	}()
@@ -67,7 +68,12 @@ func (s *server) exec(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer hub.Close()
-	e.relay(context.WithoutCancel(r.Context()), hub)
+
+	// Docker can leave an exec open for ever when its container is killed.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	defer cancel()
+	defer context.AfterFunc(target.life, func() { time.AfterFunc(drainTime, cancel) })()
+	e.relay(ctx, hub)
 	return nil
 }
 
@@ -153,7 +159,7 @@ func (e *execution) relay(ctx context.Context, hub io.ReadWriter) {
 	code, err := e.wait(ctx)
 	last := agent.ExecOutput{Exited: true, ExitCode: code}
 	if err != nil {
-		last = agent.ExecOutput{Error: "the command's end is unknown: " + err.Error()}
+		last = agent.ExecOutput{Error: "the sandbox ended, or Docker stopped, before the command did: " + err.Error()}
 	}
 	_ = output.Encode(last)
 }
