@@ -104,9 +104,10 @@ func (r *Runner) apply(event *api.Event) error {
 	defer r.mu.Unlock()
 	switch event.Topic {
 	case api.TopicJob:
-		if event.Type == "JobDeregistered" || event.Type == "JobBatchDeregistered" {
+		switch event.Type {
+		case "JobDeregistered", "JobBatchDeregistered":
 			r.sawJobStopped(event.Key)
-		} else if event.Type == "JobRegistered" {
+		case "JobRegistered":
 			r.sawJob(event.Key, event.Index)
 		}
 	case api.TopicEvaluation:
