@@ -1,0 +1,90 @@
+//go:build e2e
+
+package provider_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+
+	"github.com/sandhub/sandhub/internal/hubtest"
+)
+
+// warningRecorder sees a plan's warnings, which the test library does not show.
+type warningRecorder struct {
+	tfprotov6.ProviderServer
+	last *atomic.Value
+}
+
+func (w warningRecorder) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	resp, err := w.ProviderServer.PlanResourceChange(ctx, req)
+	if err == nil && len(resp.Diagnostics) > 0 {
+		w.last.Store(resp.Diagnostics[0].Summary)
+	}
+	return resp, err
+}
+
+func TestPlanWarnsHowManySandboxesWillDrift(t *testing.T) {
+	hub := startHub(t)
+	var (
+		warning   atomic.Value
+		requests  atomic.Int32
+		listFails atomic.Bool
+	)
+	target, err := url.Parse(hub.URL)
+	must(t, err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if listFails.Load() && r.URL.Path == "/api/sandboxes" {
+			panic(http.ErrAbortHandler)
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+
+	step := func(attributes, want string, before func()) resource.TestStep {
+		return resource.TestStep{
+			PreConfig: func() {
+				before()
+				warning.Store("")
+				requests.Store(0)
+			},
+			Config: config(front.URL, labWith(attributes)),
+			ConfigPlanChecks: plans(afterPlan(func() {
+				if got := warning.Load(); got != want {
+					t.Errorf("with %s the plan warns %q, want %q", attributes, got, want)
+				}
+				if made := requests.Load(); made > 2 && !listFails.Load() {
+					t.Errorf("with %s the plan made %d requests, want at most 2", attributes, made)
+				}
+			})),
+		}
+	}
+	twoLiveAndOneStopped := func() {
+		putWorkshop(t, hub, "intro", `{"key": "`+hubtest.Key+`", "profiles": ["lab"]}`)
+		for range 3 {
+			hub.Join()
+		}
+		_, err := hub.API.StopSandbox(t.Context(), hub.Sandboxes()[0].ID)
+		must(t, err)
+	}
+	nothing := func() {}
+	last := step(`app = {}; cpu = 3`, "", func() { listFails.Store(true) })
+	last.Check = then(func() { must(t, hub.API.DeleteWorkshop(t.Context(), "intro")) })
+	recording := factories(func() tfprotov6.ProviderServer { return warningRecorder{newServer(), &warning} })
+	resource.UnitTest(t, resource.TestCase{ProtoV6ProviderFactories: recording, Steps: []resource.TestStep{
+		step(`app = {}`, "", nothing),
+		step(`app = {}; cpu = 2`, `2 live sandboxes will drift from profile "lab"`, twoLiveAndOneStopped),
+		step(`app = {}; cpu = "2000m"`, "", nothing),
+		step(`app = {}; cpu = 1`, "", nothing), // back to what they started with
+		last,
+	}})
+}

@@ -1,0 +1,89 @@
+//go:build e2e
+
+package provider_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+
+	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/workshop"
+)
+
+const explicitDefaults = `cpu = 1; cpu_reserve = "1000m"; memory = "1024Mi"; pids = 512; gpu = 0; env = {}; egress = ["none"]
+	allowed_groups = []; spot = false; warm_pool_size = 0; shared = false; hidden = []
+	app = { command = [], port = 8888, start_path = "/", strip_prefix = false }`
+
+func TestFieldCase22OtherSpellingsMakeNoDiff(t *testing.T) {
+	hub := startHub(t)
+	first := config(hub.URL, introWith(`key = " Open Sesame "`), labWith(`cpu = 0.5; memory = "4Gi"; image = "python"
+		runtime_class = " GVisor"; work_dir = "/home/a/"; app = { ready_path = "up" }`))
+	second := config(hub.URL, introWith(`key = "open sesame"`), labWith(`cpu = "500m"; memory = "4096Mi"; image = "python:latest"
+		runtime_class = "gvisor"; work_dir = "/home/a"; app = { ready_path = "/up" }; egress = []`))
+	respelledOnHub := noChange(first)
+	respelledOnHub.PreConfig = func() {
+		putProfile(t, hub, "lab", `{"cpu": "500m", "memory": "4294967296", "pids": 512, "image": "library/python",
+			"runtimeClass": "gvisor", "workDir": "/home/a", "app": {"readyPath": "/up", "port": 8888}}`)
+		putWorkshop(t, hub, "intro", `{"key": "OPEN SESAME", "profiles": ["lab"]}`)
+	}
+	run(t, resource.TestStep{Config: first}, noChange(second), respelledOnHub)
+}
+
+func TestFieldCase22DefaultsMakeNoDiff(t *testing.T) {
+	for name, order := range map[string][2]string{
+		"written out later": {`app = {}`, explicitDefaults},
+		"left out later":    {explicitDefaults + `; image = ""`, `app = {}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			hub := startHub(t)
+			run(t, resource.TestStep{Config: config(hub.URL, labWith(order[0]))}, noChange(config(hub.URL, labWith(order[1]))))
+		})
+	}
+}
+
+// expectRoundTrip applies first and finds no change in second, unless the shared
+// validation does not support the fields. Then the plan must say so.
+func expectRoundTrip(t *testing.T, refusal error, first, second string, check func()) {
+	if refusal != nil && strings.Contains(refusal.Error(), "this release of sandhub") {
+		line, _, _ := strings.Cut(refusal.Error(), "\n")
+		run(t, resource.TestStep{Config: first, PlanOnly: true, ExpectError: says(line)})
+		return
+	}
+	run(t, resource.TestStep{Config: first, Check: then(check)}, noChange(second))
+}
+
+func apiInput(t *testing.T, body string) fields.Input {
+	in := fields.Input{CamelCase: true}
+	must(t, json.Unmarshal([]byte(body), &in.Values))
+	return in
+}
+
+func TestFieldCase22DurationsAndSets(t *testing.T) {
+	hub := startHub(t)
+	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxRuntime": 60, "maxLifetime": 7200, "spot": true,
+		"egress": ["a.example", "b.example"], "allowedGroups": ["a", "b"], "warmPoolSize": 1, "shared": true, "hidden": ["cpu", "image"]}`
+	const common = `gpu = 1; gpu_type = "nvidia-l4"; spot = true; warm_pool_size = 1; shared = true; `
+	_, refusal := profile.Parse("lab", apiInput(t, held))
+	expectRoundTrip(t, refusal,
+		config(hub.URL, labWith(common+`idle_timeout = "90m"; max_runtime = 60; max_lifetime = "2h"
+			egress = ["a.example", "B.example"]; allowed_groups = ["a", "b"]; hidden = ["cpu", "image"]`)),
+		config(hub.URL, labWith(common+`idle_timeout = 5400; max_runtime = "1m"; max_lifetime = "120m"
+			egress = ["b.example", "a.example"]; allowed_groups = ["b", " a"]; hidden = ["image", "cpu"]`)),
+		func() { expectSpec(t, heldProfile(t, hub, "lab").ProfileSpec, held) },
+	)
+}
+
+func TestFieldCase22TimeZones(t *testing.T) {
+	hub := startHub(t)
+	const held = `{"key": "sesame", "profiles": ["lab"], "opensAt": "2099-03-01T08:00:00Z", "closesAt": "2099-03-01T16:00:00Z"}`
+	_, refusal := workshop.Parse("intro", apiInput(t, held))
+	expectRoundTrip(t, refusal,
+		config(hub.URL, labWith(""), introWith(`key = "sesame"; opens_at = "2099-03-01T09:00:00+01:00"; closes_at = "2099-03-01T16:00:00Z"`)),
+		config(hub.URL, labWith(""), introWith(`key = "sesame"; opens_at = "2099-03-01T08:00:00Z"; closes_at = "2099-03-01T11:00:00-05:00"`)),
+		func() { expectSpec(t, heldWorkshop(t, hub, "intro").WorkshopSpec, held) },
+	)
+}
