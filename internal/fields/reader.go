@@ -31,6 +31,7 @@ type Reader struct {
 	input    Input
 	prefix   string
 	known    []string
+	secret   []string
 	problems *[]Problem
 }
 
@@ -59,6 +60,9 @@ func (r *Reader) Ignore(names ...string) {
 		r.known = append(r.known, names...)
 	}
 }
+
+// Conceal keeps a field's value out of the reader's own messages.
+func (r *Reader) Conceal(field string) { r.secret = append(r.secret, field) }
 
 // Object reads a nested object with read, and reports whether there was one.
 func (r *Reader) Object(field, example string, read func(*Reader)) bool {
@@ -130,7 +134,11 @@ func decode[T any](r *Reader, field, kind, example string) *T {
 	}
 	var value *T
 	if json.Unmarshal(raw, &value) != nil {
-		r.Refuse(field, "%s is not %s. Write, for example, %s.", clip(string(raw)), kind, example)
+		shown := clip(string(raw)) + " "
+		if slices.Contains(r.secret, field) {
+			shown = ""
+		}
+		r.Refuse(field, "%sis not %s. Write, for example, %s.", shown, kind, example)
 		return nil
 	}
 	return value

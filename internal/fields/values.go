@@ -42,21 +42,10 @@ func (r *Reader) String(field, example string) *string {
 		return nil
 	}
 	if len(text) > maxText {
-		r.Refuse(field, "%q is longer than %d bytes. Write something shorter.", clip(text), maxText)
+		r.Refuse(field, "is %d bytes. Write at most %d.", len(text), maxText)
 		return nil
 	}
 	return &text
-}
-
-// Secret reads text as String does, but no message shows the value.
-func (r *Reader) Secret(field string) *string {
-	trial := NewReader(r.input)
-	text := trial.String(field, "")
-	r.known = append(r.known, field)
-	if len(*trial.problems) > 0 {
-		r.Refuse(field, "is not text of at most %d bytes. Write a short phrase.", maxText)
-	}
-	return text
 }
 
 // Int reads a whole number from least to most.

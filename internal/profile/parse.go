@@ -99,6 +99,7 @@ const mostText = 32 << 10
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func readEnv(r *fields.Reader) map[string]string {
+	r.Conceal("env")
 	env := r.Map("env", `{ TZ = "UTC" }`)
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(env)) {

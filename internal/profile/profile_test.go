@@ -47,6 +47,7 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		`{"app": {"start_path": "//evil/"}}`:  `is not a URL path within the app`,
 		`{"app": {"start_path": "/%2e%2e/"}}`: `is not a URL path within the app`,
 		`{"env": {"SANDHUB_ORDERS": "x"}}`:    `"SANDHUB_ORDERS" is reserved`,
+		`{"env": {"A": "secret", "B": []}}`:   `: env is not a map of text`,
 		`{"env": {"A=B": "x"}}`:               `is not a variable name`,
 		`{"image": "a ${b}"}`:                 `is not an image reference`,
 		`{"work_dir": "/proc/self"}`:          `belongs to the system`,

@@ -1,0 +1,118 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/hubtest"
+)
+
+// Secrets is the environment that gives a hub the secrets of package hubtest.
+var Secrets = []string{"SANDHUB_API_TOKEN=" + hubtest.Token, "SANDHUB_WORKSHOP_KEY=" + hubtest.Key}
+
+// WebApp is the HCL for an app, in Image, that answers "hello".
+const WebApp = `app = { command = ["httpd", "-f", "-p", "{port}", "-h", "/www"], strip_prefix = true }`
+
+// A Hub is bin/sandhub, serving.
+type Hub struct {
+	*Process
+	URL   string
+	API   *api.Client
+	Agent *Process // on Nomad
+
+	t testing.TB
+}
+
+// Dev runs `sandhub dev`.
+func Dev(t testing.TB, env []string, args ...string) *Hub {
+	t.Helper()
+	address := FreeAddress(t)
+	return serve(t, address, Start(t, env, append([]string{Path("bin/sandhub"), "dev", "--listen", address}, args...)...))
+}
+
+// OnNomad runs a node agent, and a hub whose sandboxes run under gVisor.
+// config is added to their file.
+func OnNomad(t testing.TB, config string) *Hub {
+	t.Helper()
+	address := FreeAddress(t)
+	file := WriteFile(t, "hub.hcl", fmt.Sprintf(`
+		listen   = %q
+		data_dir = %q
+		runner "nomad" {
+		  runtime_class       = "gvisor"
+		  allow_shared_kernel = true
+		}
+		node { socket = %q }
+		%s`, address, t.TempDir(), filepath.Join(Testbed(t), "node.sock"), config))
+	agent := Start(t, nil, Path("bin/sandhub"), "node", "--config", file)
+	agent.AwaitOutput("the node agent is ready")
+	h := serve(t, address, Start(t, Secrets, Path("bin/sandhub"), "serve", "--config", file))
+	h.Agent = agent
+	t.Cleanup(h.StopSandboxes)
+	return h
+}
+
+func serve(t testing.TB, address string, p *Process) *Hub {
+	t.Helper()
+	h := &Hub{Process: p, URL: "http://" + address, t: t}
+	h.API = &api.Client{Endpoint: h.URL, Token: hubtest.Token}
+	h.AwaitHealth()
+	return h
+}
+
+// AwaitHealth waits until the hub answers.
+func (h *Hub) AwaitHealth() {
+	h.t.Helper()
+	Eventually(h.t, func() error {
+		resp, err := http.Get(h.URL + "/hub/health")
+		if err == nil {
+			_ = resp.Body.Close()
+		}
+		return err
+	})
+}
+
+// Browser returns a plain HTTP client with no cookies.
+func (h *Hub) Browser() *hubtest.Browser { return hubtest.NewBrowser(h.t, h.URL) }
+
+// Sandboxes lists the hub's sandboxes.
+func (h *Hub) Sandboxes() []api.Sandbox {
+	h.t.Helper()
+	all, err := h.API.Sandboxes(context.Background())
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return all
+}
+
+// StopSandboxes stops every sandbox, and waits until they have ended.
+func (h *Hub) StopSandboxes() {
+	h.t.Helper()
+	Eventually(h.t, func() (err error) {
+		for _, s := range h.Sandboxes() {
+			if s.State != api.StateEnded {
+				_, err = h.API.StopSandbox(context.Background(), s.ID)
+				err = fmt.Errorf("sandbox %s is %s (%w)", s.ID, s.State, err)
+			}
+		}
+		return err
+	})
+}
+
+// Container returns the id of a sandbox's container, or "".
+func Container(t testing.TB, sandboxID string) string {
+	t.Helper()
+	for line := range strings.Lines(Run(t, "docker", "ps", "--all", "--no-trunc", "--format", "{{.ID}} {{.Labels}}")) {
+		if id, labels, _ := strings.Cut(line, " "); strings.Contains(labels, sandboxID) {
+			return id
+		}
+	}
+	return ""
+}
