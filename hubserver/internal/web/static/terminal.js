@@ -31,9 +31,9 @@ socket.onopen = () => {
   terminal.focus();
 };
 
-socket.onmessage = (event) => terminal.write(new Uint8Array(event.data));
+socket.onmessage = (/** @type {MessageEvent<ArrayBuffer>} */ event) => terminal.write(new Uint8Array(event.data));
 
-socket.onclose = (event) => {
+socket.onclose = (/** @type {CloseEvent} */ event) => {
   element("why").textContent = event.reason || "The connection to your sandbox has closed.";
   element("closed").hidden = false;
   element("reopen").focus();

@@ -2,7 +2,7 @@ import { element } from "./dom.js";
 
 const events = new EventSource(new URL("../progress", import.meta.url));
 
-events.onmessage = (event) => {
+events.onmessage = (/** @type {MessageEvent<string>} */ event) => {
   /** @type {{step: number, message: string, done: boolean}} */
   const progress = JSON.parse(event.data);
   if (progress.done) {
