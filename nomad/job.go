@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +21,6 @@ const (
 	minMemoryMB = 10 // the least that Nomad accepts
 )
 
-// idleCommand needs only sh. A shell reaps orphans while it waits for a child,
-// and a child that has stopped itself costs nothing.
-var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`}
-
 // A placement is where and from what a sandbox can run.
 type placement struct {
 	runtime    string   // Docker's name for it
@@ -40,7 +37,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Driver: "docker",
 		User:   p.image.User,
 		Config: dockerConfig(spec.Limits, p),
-		Env:    map[string]string{orders.Variable: buildOrders(spec, p.image).Encode()},
+		Env:    map[string]string{orders.Variable: buildOrders(spec, p).Encode()},
 		Resources: &api.Resources{
 			CPU:      new(int(reservedMHz(spec.Limits, p.mhzPerCore))),
 			MemoryMB: new(int(reservedMB(spec.Limits))),
@@ -50,6 +47,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		LogConfig:   &api.LogConfig{Disabled: new(true), MaxFiles: new(1), MaxFileSizeMB: new(1)},
 		Identity:    &api.WorkloadIdentity{Env: false, File: false},
 	}
+	maps.Copy(task.Config, networkConfig(spec, p))
 	return &api.Job{
 		ID:   &id,
 		Name: &id,
@@ -72,35 +70,13 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 	}
 }
 
-func buildOrders(spec sandbox.Spec, image agent.Image) orders.Orders {
-	command, env := spec.Bind("0.0.0.0", spec.Port)
-	env["HOME"] = image.WorkDir
-	switch {
-	case len(command) > 0:
-	case spec.Port != 0:
-		command = image.Command
-	default:
-		command = idleCommand
-	}
-	return orders.Orders{
-		MilliCPU:    spec.Limits.MilliCPU,
-		MemoryBytes: spec.Limits.MemoryBytes,
-		Command:     command,
-		Env:         env,
-		Scratch:     scratchFolders(spec.Limits, image),
-	}
-}
-
 func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
 	config := map[string]any{
 		"image":   p.image.Ref,
 		"runtime": p.runtime,
 		// The wrapper puts in the real command, so without it nothing runs.
-		"entrypoint":   []string{"/sandhub-wrapper-is-missing"},
-		"work_dir":     literal(p.image.WorkDir),
-		"network_mode": agent.Network,
-		// Or Docker's resolver may forward queries from the host's side of the firewall.
-		"dns_servers":     []string{"127.0.0.1"},
+		"entrypoint":      []string{"/sandhub-wrapper-is-missing"},
+		"work_dir":        literal(p.image.WorkDir),
 		"cap_drop":        []string{"all"},
 		"security_opt":    []string{"no-new-privileges"},
 		"pids_limit":      limits.Pids,

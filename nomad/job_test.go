@@ -56,7 +56,7 @@ func TestCommandDefaults(t *testing.T) {
 		"the image's": {sandbox.Spec{Port: 80}, []string{"serve"}},
 		"its own":     {sandbox.Spec{Port: 80, Command: []string{"app", "{port}"}}, []string{"app", "80"}},
 	} {
-		if got := buildOrders(test.spec, somePlacement.image).Command; !slices.Equal(got, test.want) {
+		if got := buildOrders(test.spec, somePlacement).Command; !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

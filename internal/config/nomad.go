@@ -50,6 +50,9 @@ type Node struct {
 	SocketGroup  string `hcl:"socket_group,optional"` // the hub's group; if empty, only root gets in
 	Subnet       string `hcl:"subnet,optional"`
 	NomadAddress string `hcl:"nomad_address,optional"` // of the Nomad client on this machine
+
+	DNSServers []string `hcl:"dns_servers,optional"` // if empty, those of /etc/resolv.conf
+	NeverReach []string `hcl:"never_reach,optional"` // networks that no egress rule opens
 }
 
 // finish fills in defaults, and returns a sentence for each thing that is wrong.
@@ -63,6 +66,17 @@ func (n *Node) finish() []string {
 	subnet, err := netip.ParsePrefix(n.Subnet)
 	if err != nil || !subnet.Addr().Is4() || subnet.Bits() > 28 || subnet != subnet.Masked() {
 		problems = append(problems, fmt.Sprintf("subnet %q is not an IPv4 network of at least 16 addresses. Write one such as %q.", n.Subnet, defaultSubnet))
+	}
+	for _, server := range n.DNSServers {
+		_, errAddr := netip.ParseAddr(server)
+		if _, err := netip.ParseAddrPort(server); err != nil && errAddr != nil {
+			problems = append(problems, fmt.Sprintf(`node: dns_servers %q is not an address. Write one such as "10.0.0.2" or "10.0.0.2:53".`, server))
+		}
+	}
+	for _, text := range n.NeverReach {
+		if network, err := netip.ParsePrefix(text); err != nil || !network.Addr().Is4() || network != network.Masked() {
+			problems = append(problems, fmt.Sprintf(`node: never_reach %q is not an IPv4 network. Write one such as "203.0.113.0/24".`, text))
+		}
 	}
 	return problems
 }

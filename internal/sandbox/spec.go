@@ -4,6 +4,8 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+
+	"github.com/sandhub/sandhub/internal/egress"
 )
 
 // A Spec is everything that a runner needs to start one sandbox. All of its
@@ -16,6 +18,11 @@ type Spec struct {
 	RuntimeClass string // kata, gvisor or runc; empty for the runner's default
 	WorkDir      string // empty for the image's
 	Limits       Limits
+	Egress       egress.Policy
+
+	GPU     bool
+	GPUType string // such as nvidia-l4; empty for any
+	Spot    bool   // only on nodes marked as spot; otherwise never on those
 
 	// Port is where the app listens, or 0 if there is no app.
 	Port int
@@ -26,8 +33,8 @@ type Spec struct {
 
 	Env map[string]string
 
-	// AddressEnv holds variables that depend on where the app listens, which
-	// only the runner knows: {host} and {port} in their values are replaced.
+	// AddressEnv holds variables that depend on addresses which only the runner
+	// knows: {host}, {port} and {gateway} in their values are replaced.
 	AddressEnv map[string]string
 }
 
@@ -41,16 +48,16 @@ type Limits struct {
 }
 
 // Bind returns the command and the variables for an app that is to listen on
-// host and port. A runner that has no port of that number to spare passes
-// another, and maps Spec.Port to it in Dial.
-func (s Spec) Bind(host string, port int) (command []string, env map[string]string) {
+// host and port, and reaches the hub at the URL gateway. A runner that has no
+// port of that number to spare passes another, and maps Spec.Port to it in Dial.
+func (s Spec) Bind(host string, port int, gateway string) (command []string, env map[string]string) {
 	number := strconv.Itoa(port)
 	for _, arg := range s.Command {
 		command = append(command, strings.ReplaceAll(arg, "{port}", number))
 	}
 	env = make(map[string]string, len(s.Env)+len(s.AddressEnv)+1)
 	maps.Copy(env, s.Env)
-	address := strings.NewReplacer("{host}", host, "{port}", number)
+	address := strings.NewReplacer("{host}", host, "{port}", number, "{gateway}", gateway)
 	for name, value := range s.AddressEnv {
 		env[name] = address.Replace(value)
 	}

@@ -37,6 +37,8 @@ const (
 	NoNode      Cause = "no-node"       // no node has the runtime, or is fit for sandboxes
 	TooBig      Cause = "too-big"       // it would not fit on any node, even an empty one
 	StartFailed Cause = "start-failed"  // anything else that kept its command from running
+	NodeLost    Cause = "node-lost"     // its node stopped answering
+	NodeDrained Cause = "node-drained"  // its node is being emptied
 	Lost        Cause = "lost"          // it vanished, or was stopped behind the hub's back
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
@@ -24,10 +25,10 @@ func localNodeID(nomad *api.Client) (string, error) {
 // markFit publishes the node meta that jobs are constrained on. Nomad keeps it
 // across restarts, and it is not withdrawn when the agent stops: the hub asks
 // the agent before each start, and the wrapper asks the kernel.
-func markFit(ctx context.Context, nomad *api.Client, nodeID, socket string) error {
+func markFit(ctx context.Context, nomad *api.Client, nodeID string, cfg config.Node) error {
 	_, err := nomad.Nodes().Meta().Apply(&api.NodeMetaApplyRequest{
 		NodeID: nodeID,
-		Meta:   map[string]*string{agent.MetaFit: new("true"), agent.MetaSocket: &socket},
+		Meta:   map[string]*string{agent.MetaFit: new("true"), agent.MetaSocket: &cfg.Socket},
 	}, new(api.QueryOptions).WithContext(ctx))
 	return err
 }

@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 		return fmt.Errorf("setting up the Nomad client: %w", err)
 	}
 	defer nomad.Close()
-	listener, err := listen(ctx, cfg.Socket, cfg.SocketGroup)
+	listener, err := listenForHub(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 	}
 	background.Go(func() {
 		persist(ctx, log, "marking the node as fit", func(ctx context.Context) error {
-			return markFit(ctx, nomad, s.nodeID, cfg.Socket)
+			return markFit(ctx, nomad, s.nodeID, cfg)
 		})
 	})
 

@@ -1,0 +1,44 @@
+package sandbox
+
+import (
+	"context"
+	"net/netip"
+)
+
+// A Cluster is a Runner that has nodes, and isolates what it runs on them.
+type Cluster interface {
+	Runner
+
+	// Room counts the sandboxes of one shape that fit. The error is a *Failure
+	// if none ever could.
+	Room(ctx context.Context, spec Spec) (Room, error)
+
+	// Survey describes a running sandbox's node, and sets up listeners there that
+	// the sandbox should be unable to reach. They last for a minute.
+	Survey(ctx context.Context, id string) (Survey, error)
+}
+
+// Room is the space on a cluster for sandboxes of one shape.
+type Room struct {
+	Total   int    // if the cluster ran no sandbox of this hub
+	Free    int    // now
+	LimitBy string // what runs out first: "memory", "CPU" or "GPU"
+}
+
+// A Survey is what the doctor needs to know from outside a sandbox. Each
+// listener answers a TCP connection, or a UDP datagram, with Token.
+type Survey struct {
+	Kernel string `json:"kernel"` // the node's `uname -r`
+	BootID string `json:"bootId"` // its /proc/sys/kernel/random/boot_id
+
+	Token   string           `json:"token"`
+	Host    []netip.AddrPort `json:"host"`    // a service of the node, at each of its addresses
+	Outside netip.AddrPort   `json:"outside"` // a public address beyond the node, which "full" would reach
+
+	// Name has an address in the node's resolver, for sandboxes that may use that.
+	Name string `json:"name"`
+}
+
+// ProbeImage names an image that each node makes by itself. It holds only the
+// node's own sandhub binary, as /sandhub.
+const ProbeImage = "localhost/sandhub-probe"
