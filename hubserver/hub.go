@@ -6,13 +6,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/gateway"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/hubserver/internal/tokenapi"
@@ -58,15 +59,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	sandboxes, err := fleet.Open(fleet.Options{
-		Runner: runner, Store: db, Log: opts.Log, BasePath: cfg.URL.Path,
-		Seats: func(name string) int {
-			if w, err := definitions.Workshop(name); err == nil && w.Seats != nil {
-				return int(*w.Seats)
-			}
-			return math.MaxInt
-		},
-	})
+	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: opts.Log, Config: cfg, Catalog: definitions})
 	if err != nil {
 		return err
 	}
@@ -75,6 +68,16 @@ func Run(ctx context.Context, opts Options) (err error) {
 	seats, err := seat.Open(definitions, sandboxes, db)
 	if err != nil {
 		return err
+	}
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	running, stop := context.WithCancel(context.Background())
+	defer stop()
+	if served, ok := runner.(interface {
+		ServeGateway(context.Context, sandbox.Gateway)
+	}); ok {
+		background.Go(func() { served.ServeGateway(running, gateway.New(sandboxes)) })
 	}
 
 	mux := http.NewServeMux()

@@ -101,6 +101,22 @@ func (c *Client) StopSandbox(ctx context.Context, id string) (Sandbox, error) {
 	return call[Sandbox](ctx, c, http.MethodPost, "sandboxes/"+url.PathEscape(id)+"/stop", nil)
 }
 
+// SandboxStats measures a running sandbox.
+func (c *Client) SandboxStats(ctx context.Context, id string) (Stats, error) {
+	return call[Stats](ctx, c, http.MethodGet, "sandboxes/"+url.PathEscape(id)+"/stats", nil)
+}
+
+// SurveySandbox sets up listeners that a running sandbox should be unable to reach.
+func (c *Client) SurveySandbox(ctx context.Context, id string) (Survey, error) {
+	return call[Survey](ctx, c, http.MethodPost, "sandboxes/"+url.PathEscape(id)+"/survey", nil)
+}
+
+// Capacity says how many sandboxes of each profile fit on the cluster.
+func (c *Client) Capacity(ctx context.Context) ([]Capacity, error) {
+	list, err := call[List[Capacity]](ctx, c, http.MethodGet, "capacity", nil)
+	return list.Items, err
+}
+
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (T, error) {
 	var result T
 	resp, err := c.send(ctx, method, path, body)

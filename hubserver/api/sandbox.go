@@ -24,6 +24,9 @@ type Sandbox struct {
 	StartedWith Profile    `json:"startedWith" doc:"The profile as it was when the sandbox started."`
 	Drift       *string    `json:"drift" doc:"How the profile has changed since, or null. A restart applies it."`
 	Node        string     `json:"node,omitempty"`
+	WaitingFor  string     `json:"waitingFor,omitempty" doc:"What the cluster lacks for a queued sandbox, such as memory."`
+	Refused     []string   `json:"refused,omitempty" doc:"The latest destinations that its egress did not allow."`
+	ActiveAt    *time.Time `json:"activeAt" doc:"When it was last in use."`
 	CreatedAt   time.Time  `json:"createdAt"`
 	EndedAt     *time.Time `json:"endedAt"`
 	Reason      *Reason    `json:"reason" doc:"Why it is stopping or has ended."`

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/internal/fields"
 	"github.com/sandhub/sandhub/internal/profile"
 )
@@ -20,6 +21,7 @@ type Config struct {
 	URL            *url.URL // its path is empty, or a base path with no final slash
 	DataDir        string
 	DefaultProfile string
+	Egress         *egress.Policy // bounds every profile's; nil for no bound
 
 	Nomad *Nomad // nil for the process runner
 	Node  *Node  // nil without a node block
@@ -91,6 +93,14 @@ func (c *Config) CheckListener() error {
 // IsLoopback reports whether a host name or address can only mean this machine.
 func IsLoopback(host string) bool {
 	return host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// EgressOf returns what sandboxes of a profile may reach on this hub.
+func (c *Config) EgressOf(p *profile.Profile) egress.Policy {
+	if c.Egress == nil {
+		return p.Egress
+	}
+	return egress.Intersect(*c.Egress, p.Egress)
 }
 
 // CheckProfile refuses a valid profile that this hub's runner could never start.

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/internal/fields"
 	"github.com/sandhub/sandhub/internal/profile"
 	"github.com/sandhub/sandhub/internal/workshop"
@@ -25,14 +26,15 @@ const (
 )
 
 type file struct {
-	Listen         string  `hcl:"listen,optional"`
-	URL            string  `hcl:"url,optional"`
-	DataDir        string  `hcl:"data_dir,optional"`
-	DefaultProfile string  `hcl:"default_profile,optional"`
-	Runner         *block  `hcl:"runner,block"`
-	Node           *Node   `hcl:"node,block"`
-	Profiles       []block `hcl:"profile,block"`
-	Workshops      []block `hcl:"workshop,block"`
+	Listen         string    `hcl:"listen,optional"`
+	URL            string    `hcl:"url,optional"`
+	DataDir        string    `hcl:"data_dir,optional"`
+	DefaultProfile string    `hcl:"default_profile,optional"`
+	Egress         *[]string `hcl:"egress,optional"`
+	Runner         *block    `hcl:"runner,block"`
+	Node           *Node     `hcl:"node,block"`
+	Profiles       []block   `hcl:"profile,block"`
+	Workshops      []block   `hcl:"workshop,block"`
 }
 
 type block struct {
@@ -80,7 +82,7 @@ func Parse(name string, source []byte) (*Config, error) {
 			WorkshopKey: strings.TrimSpace(os.Getenv("SANDHUB_WORKSHOP_KEY")),
 		},
 	}
-	errs = append(errs, c.setAddress(f.Listen, f.URL), c.readRunner(f.Runner))
+	errs = append(errs, c.setAddress(f.Listen, f.URL), c.readEgress(f.Egress), c.readRunner(f.Runner))
 	if c.Node != nil {
 		errs = append(errs, sentences(c.Node.finish()))
 	}
@@ -109,6 +111,18 @@ func checkNesting(name string, source []byte) error {
 		}
 	}
 	return nil
+}
+
+func (c *Config) readEgress(rules *[]string) error {
+	if rules == nil {
+		return nil
+	}
+	policy, problems := egress.Parse(*rules)
+	c.Egress = &policy
+	for i := range problems {
+		problems[i] = "egress " + problems[i]
+	}
+	return sentences(problems)
 }
 
 func (c *Config) readRunner(runner *block) error {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +21,9 @@ import (
 
 // A Runner is a [sandbox.Runner] for one machine.
 type Runner struct {
-	dir string
-	log *slog.Logger
+	dir     string
+	log     *slog.Logger
+	gateway net.Listener
 
 	open  context.Context // ends with Close
 	close context.CancelFunc
@@ -52,12 +54,17 @@ func New(dir string, log *slog.Logger) (*Runner, error) {
 		r.close()
 		return nil, fmt.Errorf("adopt the sandboxes in %s: %w", dir, err)
 	}
+	if r.gateway, err = listenForSandboxes(dir+".gateway", log); err != nil {
+		r.close()
+		return nil, err
+	}
 	return r, nil
 }
 
 // Close stops following the sandboxes, which go on running.
 func (r *Runner) Close() error {
 	r.close()
+	_ = r.gateway.Close() // ServeGateway may have
 	return nil
 }
 

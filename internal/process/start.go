@@ -58,7 +58,7 @@ func (r *Runner) plan(spec sandbox.Spec) (b *box, command []string, err error) {
 			return nil, nil, err
 		}
 	}
-	command, own := spec.Bind(loopback, rec.Port, "")
+	command, own := spec.Bind(loopback, rec.Port, "http://"+r.gateway.Addr().String())
 	rec.Env = append(environment(f, own), rec.Mark)
 
 	hubDir, err := os.Getwd()

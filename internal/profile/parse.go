@@ -13,6 +13,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/internal/fields"
 )
 
@@ -31,7 +32,7 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 		Disk:          readSize(r, "disk"),
 		Pids:          r.Int("pids", 16, 1<<20),
 		GPU:           readGPU(r),
-		GPUType:       r.String("gpu_type", "nvidia-l4"),
+		GPUType:       readGPUType(r),
 		Image:         readImage(r),
 		Env:           readEnv(r),
 		WorkDir:       readWorkDir(r),
@@ -51,6 +52,9 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 	if r.Settled("cpu") && p.MilliCPUReserve > p.MilliCPU {
 		r.Refuse("cpu_reserve", "%q is above the cap, cpu %q. Write at most %[2]q, or raise cpu.", *spec.CPUReserve, or(spec.CPU, formatCPU(p.MilliCPU)))
 	}
+	if r.Settled("gpu") && p.GPU == 0 && p.GPUType != "" {
+		r.Refuse("gpu_type", "%q is set, but there is no GPU. Write gpu = 1 too.", p.GPUType)
+	}
 	refuseUnsupported(r, p)
 	if err := r.Finish(fmt.Sprintf("profile %q", name)); err != nil {
 		return nil, err
@@ -61,7 +65,7 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 // refuseUnsupported refuses what this release would otherwise have to ignore.
 func refuseUnsupported(r *fields.Reader, p *Profile) {
 	unsupported := []string{
-		"gpu", "gpu_type", "spot", "egress", "idle_timeout", "max_runtime", "max_lifetime",
+		"max_runtime", "max_lifetime",
 		"allowed_groups", "warm_pool_size", "shared", "hidden",
 	}
 	for _, s := range p.Settings() {
@@ -78,6 +82,21 @@ func readGPU(r *fields.Reader) *int64 {
 		return nil
 	}
 	return count
+}
+
+var gpuType = regexp.MustCompile(`^nvidia(-[a-z0-9]+)+$`)
+
+func readGPUType(r *fields.Reader) *string {
+	text := r.String("gpu_type", "nvidia-l4")
+	if text == nil {
+		return nil
+	}
+	spelled := strings.Join(strings.Fields(strings.ToLower(*text)), "-")
+	if !gpuType.MatchString(spelled) {
+		r.Refuse("gpu_type", `%q is not an NVIDIA model. Write, for example, "nvidia-l4".`, *text)
+		return nil
+	}
+	return &spelled
 }
 
 func readImage(r *fields.Reader) *string {
@@ -145,6 +164,10 @@ func readWorkDir(r *fields.Reader) *string {
 
 func readEgress(r *fields.Reader) []string {
 	rules := r.Words("egress", `["none"]`)
+	_, problems := egress.Parse(rules)
+	for _, problem := range problems {
+		r.Refuse("egress", "%s", problem)
+	}
 	for i, rule := range rules {
 		rules[i] = strings.ToLower(rule)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/egress"
 )
 
 // Defaults that are the same on every hub. Versions leave them out, so changing
@@ -34,6 +35,7 @@ type Profile struct {
 	Image           string
 	WorkDir         string
 	RuntimeClass    string
+	Egress          egress.Policy
 	Spot            bool
 	Shared          bool
 	WarmPoolSize    int
@@ -78,6 +80,7 @@ func Load(name string, spec api.ProfileSpec) *Profile {
 		MaxLifetime:  duration(spec.MaxLifetime),
 	}
 	p.MilliCPUReserve = milliOr(spec.CPUReserve, p.MilliCPU)
+	p.Egress, _ = egress.Parse(spec.Egress)
 	if app := spec.App; app != nil {
 		p.App = &App{
 			Command:     app.Command,

@@ -54,6 +54,8 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		`{"work_dir": "home"}`:                `is not an absolute path`,
 		`{"runtime_class": "gvsor"}`:          `Write "gvisor".`,
 		`{"max_runtime": "soon"}`:             `is not a duration`,
+		`{"gpu_type": "nvidia-l4"}`:           `Write gpu = 1 too.`,
+		`{"egress": ["https://a.example/"]}`:  `egress "https://a.example/" is a URL. Write "a.example".`,
 		`{"pids": 1.5}`:                       `Write a whole number`,
 		`{"shared": true}`:                    `shared "true" is not supported by this release`,
 	} {
@@ -80,15 +82,18 @@ func TestNothingIsCheckedAgainstAnUnknownValue(t *testing.T) {
 
 func TestOtherSpellingsShareAVersion(t *testing.T) {
 	for a, b := range map[string]string{
-		`{"memory": "4Gi"}`:                `{"memory": "4096Mi"}`,
-		`{"memory": "2Gi"}`:                `{"memory": " 2 gib "}`,
-		`{"cpu": 0.5}`:                     `{"cpu": "500m", "cpu_reserve": "0.5"}`,
-		`{}`:                               `{"cpu": 1, "pids": 512, "gpu": 0, "egress": ["None"], "env": {}, "spot": false, "disk": null}`,
-		`{"image": "busybox"}`:             `{"image": "library/busybox:latest"}`,
-		`{"runtime_class": "gvisor"}`:      `{"runtime_class": "gVisor"}`,
-		`{"work_dir": "/home/a"}`:          `{"work_dir": "/home//a/"}`,
-		`{"app": {"start_path": "/lab"}}`:  `{"app": {"start_path": "lab", "port": 8888}}`,
-		`{"env": {"A": "1", "B": "true"}}`: `{"env": {"B": true, "A": 1}}`,
+		`{"memory": "4Gi"}`:                   `{"memory": "4096Mi"}`,
+		`{"memory": "2Gi"}`:                   `{"memory": " 2 gib "}`,
+		`{"idle_timeout": "1h 30m"}`:          `{"idle_timeout": 5400}`,
+		`{"egress": ["a.org", "10.0.0.1"]}`:   `{"egress": ["10.0.0.1/32", "A.org."]}`,
+		`{"gpu": 1, "gpu_type": "NVIDIA L4"}`: `{"gpu": 1, "gpu_type": "nvidia-l4"}`,
+		`{"cpu": 0.5}`:                        `{"cpu": "500m", "cpu_reserve": "0.5"}`,
+		`{}`:                                  `{"cpu": 1, "pids": 512, "gpu": 0, "egress": ["None"], "env": {}, "spot": false, "disk": null}`,
+		`{"image": "busybox"}`:                `{"image": "library/busybox:latest"}`,
+		`{"runtime_class": "gvisor"}`:         `{"runtime_class": "gVisor"}`,
+		`{"work_dir": "/home/a"}`:             `{"work_dir": "/home//a/"}`,
+		`{"app": {"start_path": "/lab"}}`:     `{"app": {"start_path": "lab", "port": 8888}}`,
+		`{"env": {"A": "1", "B": "true"}}`:    `{"env": {"B": true, "A": 1}}`,
 	} {
 		if first, second := parse(t, a), parse(t, b); first.Version != second.Version {
 			t.Errorf("%s and %s differ: %v", a, b, Diff(first, second))

@@ -58,7 +58,7 @@ func (p *Profile) Settings() []Setting {
 	add("idle_timeout", formatDuration(p.IdleTimeout), "")
 	add("max_runtime", formatDuration(p.MaxRuntime), "")
 	add("max_lifetime", formatDuration(p.MaxLifetime), "")
-	add("egress", formatSet(p.Spec.Egress), "none")
+	add("egress", formatSet(p.Egress.Rules()), "none")
 	add("allowed_groups", formatSet(p.Spec.AllowedGroups), "")
 	add("spot", when(p.Spot, "true"), "")
 	add("runtime_class", p.RuntimeClass, "")

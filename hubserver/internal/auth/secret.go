@@ -13,10 +13,11 @@ func Matches(given, secret string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
 }
 
-// Bearer returns the token in a request's Authorization header.
+// Bearer returns the token in a request's Authorization header. Jupyter calls
+// the scheme "token".
 func Bearer(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if !strings.EqualFold(scheme, "Bearer") && !strings.EqualFold(scheme, "token") {
 		return ""
 	}
 	return strings.TrimSpace(token)

@@ -14,27 +14,26 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // Options are what a Fleet is built from.
 type Options struct {
-	Runner sandbox.Runner
-	Store  *store.Store
-	Log    *slog.Logger
-
-	// BasePath is the path of the hub's URL.
-	BasePath string
-
-	// Seats returns how many sandboxes a workshop may have at once. It must not block.
-	Seats func(workshop string) int
+	Runner  sandbox.Runner
+	Store   *store.Store
+	Log     *slog.Logger
+	Config  *config.Config
+	Catalog *catalog.Catalog
 }
 
 // A Fleet is all of a hub's sandboxes.
 type Fleet struct {
 	Options
+	opened  time.Time
 	ctx     context.Context
 	cancel  context.CancelFunc
 	working sync.WaitGroup
@@ -59,6 +58,7 @@ func Open(opts Options) (*Fleet, error) {
 	}
 	f := &Fleet{
 		Options:  opts,
+		opened:   time.Now(),
 		live:     map[string]*Sandbox{},
 		latest:   map[string]*Sandbox{},
 		orphans:  map[string]bool{},
@@ -79,6 +79,7 @@ func Open(opts Options) (*Fleet, error) {
 	}
 	f.admit()
 	f.working.Go(func() { f.Runner.Watch(f.ctx, f.observe) })
+	f.working.Go(f.keepActivity)
 	f.working.Go(func() { f.findLost(adopted) })
 	return f, nil
 }

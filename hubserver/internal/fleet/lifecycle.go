@@ -3,8 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"maps"
-	"strings"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -16,7 +14,7 @@ func (s *Sandbox) live() {
 	if status := s.Status(); status.Live() && status.State != api.StateRunning {
 		s.bringUp()
 	}
-	<-s.ctx.Done()
+	s.reap()
 	if s.fleet.ctx.Err() == nil {
 		s.tearDown()
 	}
@@ -31,6 +29,7 @@ func (s *Sandbox) bringUp() {
 	if !s.submit() || !s.awaitReady() {
 		return
 	}
+	s.Visited()
 	s.advance(func(next *Status) {
 		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", time.Now().UTC()
 	})
@@ -63,7 +62,10 @@ func (s *Sandbox) holdUp(edit func(next *Status)) {
 			next.State = api.StateStarting
 		}
 	})
-	if s.Status().State != before {
+	if status := s.Status(); status.State != before {
+		if status.Lacking != "" {
+			f.Log.Warn("a sandbox waits for room on the cluster", "sandbox", s.ID, "profile", s.Profile.Name, "lacking", status.Lacking)
+		}
 		f.admit()
 	}
 }
@@ -81,26 +83,6 @@ func (s *Sandbox) submit() bool {
 		}
 		return err
 	})
-}
-
-func (s *Sandbox) spec() sandbox.Spec {
-	p := s.Profile
-	spec := sandbox.Spec{
-		ID: s.ID, Owner: s.Owner, Image: p.Image, RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir,
-		Limits: sandbox.Limits{
-			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
-			MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes, Pids: p.Pids,
-		},
-		Env: map[string]string{"SANDHUB_PREFIX": s.Prefix},
-	}
-	maps.Copy(spec.Env, p.Spec.Env)
-	if p.App != nil {
-		spec.Port = p.App.Port
-		for _, arg := range p.App.Command {
-			spec.Command = append(spec.Command, strings.ReplaceAll(arg, "{prefix}", s.Prefix))
-		}
-	}
-	return spec
 }
 
 // tearDown records the reason before it removes the sandbox, and the end after,

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math"
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -22,6 +23,14 @@ func (f *Fleet) enqueue(s, previous *Sandbox) {
 		}
 	}
 	f.line = slices.Insert(f.line, at, s)
+}
+
+// seats returns how many sandboxes a workshop may have at once.
+func (f *Fleet) seats(workshop string) int {
+	if w, err := f.Catalog.Workshop(workshop); err == nil && w.Seats != nil {
+		return int(*w.Seats)
+	}
+	return math.MaxInt
 }
 
 func (f *Fleet) seat(s *Sandbox) {
@@ -50,7 +59,7 @@ func (f *Fleet) admit() {
 			break
 		}
 		inherits := s.replaces != nil && !s.replaces.seated
-		hasRoom := s.replaces == nil && !noRoomFor[s.Profile.Version] && f.taken[s.Workshop] < f.Seats(s.Workshop)
+		hasRoom := s.replaces == nil && !noRoomFor[s.Profile.Version] && f.taken[s.Workshop] < f.seats(s.Workshop)
 		if !s.seated && (inherits || hasRoom) {
 			f.seat(s)
 			s.advance(func(next *Status) {
@@ -65,7 +74,7 @@ func (f *Fleet) admit() {
 	f.lineMove = make(chan struct{})
 }
 
-// Reconsider looks at the line again, after a change in Options.Seats.
+// Reconsider looks at the line again, after a change in the catalog.
 func (f *Fleet) Reconsider() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -90,7 +99,7 @@ func (s *Sandbox) Place() Place {
 	if s.replaces != nil {
 		return place
 	}
-	place.SeatsTaken = !s.seated && f.taken[s.Workshop] >= f.Seats(s.Workshop)
+	place.SeatsTaken = !s.seated && f.taken[s.Workshop] >= f.seats(s.Workshop)
 	for _, other := range f.line {
 		if other.Workshop == s.Workshop && other.replaces == nil && other.Status().State == api.StateQueued {
 			place.Number++

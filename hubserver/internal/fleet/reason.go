@@ -16,7 +16,8 @@ const (
 	Restarted   Cause = "restarted"
 	Stopped     Cause = "stopped"      // on request; the seat stays
 	SeatDeleted Cause = "seat-deleted" // by a logout, or with its workshop
-	NeverReady  Cause = "never-ready"  // its app did not answer in time
+	Idle        Cause = "idle"
+	NeverReady  Cause = "never-ready" // its app did not answer in time
 )
 
 func (c Cause) because(detail string) *api.Reason {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,6 +31,8 @@ type Sandbox struct {
 	updating sync.Mutex
 	status   atomic.Pointer[Status]
 
+	activity activity
+
 	saving sync.Mutex
 	saved  api.State
 
@@ -46,6 +49,9 @@ type Status struct {
 	Lacking string // what the cluster has run out of, while that holds it up
 	Outage  string // why the runner cannot be reached, while that holds it up
 
+	// Refused holds the latest destinations that its egress did not allow.
+	Refused []string
+
 	// Changed is closed when this is no longer the latest Status.
 	Changed chan struct{}
 }
@@ -56,10 +62,11 @@ func (s *Status) Live() bool { return s.State != api.StateStopping && s.State !=
 func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 	s := &Sandbox{
 		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, Profile: p,
-		Prefix: f.BasePath + "/user/" + record.Owner + "/",
+		Prefix: f.Config.URL.Path + "/user/" + record.Owner + "/",
 		fleet:  f, saved: record.State, admitted: make(chan struct{}), ended: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(f.ctx)
+	s.activity.open(record.ActiveAt)
 	s.status.Store(&Status{Sandbox: record, Changed: make(chan struct{})})
 	return s
 }
@@ -81,6 +88,23 @@ func (s *Sandbox) DialApp(ctx context.Context) (net.Conn, error) {
 // Exec runs a command in the sandbox.
 func (s *Sandbox) Exec(ctx context.Context, cmd sandbox.Command) (int, error) {
 	return s.fleet.Runner.Exec(ctx, s.ID, cmd)
+}
+
+// Stats measures the sandbox.
+func (s *Sandbox) Stats(ctx context.Context) (sandbox.Stats, error) {
+	return s.fleet.Runner.Stats(ctx, s.ID)
+}
+
+// NoteRefusal remembers that the sandbox was refused a connection.
+func (s *Sandbox) NoteRefusal(destination string) {
+	const kept = 10
+	if slices.Contains(s.Status().Refused, destination) {
+		return
+	}
+	s.fleet.Log.Warn("egress was refused", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name, "destination", destination)
+	s.update(func(next *Status) {
+		next.Refused = slices.Concat(next.Refused[max(0, len(next.Refused)-kept+1):], []string{destination})
+	})
 }
 
 // Stop begins to stop the sandbox, unless that has begun.
@@ -116,6 +140,7 @@ func (s *Sandbox) save() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	record := s.Status().Sandbox
+	record.ActiveAt = s.ActiveAt()
 	if record.State == api.StateStarting {
 		record.State = api.StateQueued
 	}

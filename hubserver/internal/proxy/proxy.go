@@ -4,6 +4,7 @@ package proxy
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -46,6 +47,9 @@ func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
 		Rewrite:    func(r *httputil.ProxyRequest) { p.rewrite(r, s) },
 		ModifyResponse: func(resp *http.Response) error {
 			filterResponse(resp.Header)
+			if conn, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
+				resp.Body = &watchedSocket{ReadWriteCloser: conn, sent: s.Sent}
+			}
 			if s.Profile.App.StripPrefix {
 				restorePrefix(resp.Header, s.Prefix)
 			}

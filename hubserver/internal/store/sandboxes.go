@@ -17,15 +17,16 @@ type Sandbox struct {
 	Reason      *api.Reason
 	CreatedAt   time.Time
 	StartedAt   time.Time // when it became ready
+	ActiveAt    time.Time // when it was last in use
 	EndedAt     time.Time
 }
 
-const sandboxColumns = `id, owner, workshop, profile, profile_spec, state, reason, created_at, started_at, ended_at`
+const sandboxColumns = `id, owner, workshop, profile, profile_spec, state, reason, created_at, started_at, active_at, ended_at`
 
 func (b *Sandbox) columns() []any {
 	return []any{
 		&b.ID, &b.Owner, &b.Workshop, &b.Profile, asJSON(&b.ProfileSpec), &b.State, asJSON(&b.Reason),
-		millis{&b.CreatedAt}, millis{&b.StartedAt}, millis{&b.EndedAt},
+		millis{&b.CreatedAt}, millis{&b.StartedAt}, millis{&b.ActiveAt}, millis{&b.EndedAt},
 	}
 }
 
@@ -49,7 +50,16 @@ func (s *Store) Sandbox(id string) (*Sandbox, error) {
 
 // PutSandbox records a new sandbox, or what has happened to a known one.
 func (s *Store) PutSandbox(b Sandbox) error {
-	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, reason = excluded.reason,
-			started_at = excluded.started_at, ended_at = excluded.ended_at`, b.columns()...)
+			started_at = excluded.started_at, active_at = excluded.active_at, ended_at = excluded.ended_at`, b.columns()...)
+}
+
+// SetActiveAt records, in one write, when sandboxes were last in use, by id.
+func (s *Store) SetActiveAt(times map[string]time.Time) error {
+	byID := make(map[string]int64, len(times))
+	for id, at := range times {
+		byID[id] = at.UnixMilli()
+	}
+	return s.exec(`UPDATE sandboxes SET active_at = j.value FROM json_each(?) AS j WHERE sandboxes.id = j.key`, asJSON(&byID))
 }

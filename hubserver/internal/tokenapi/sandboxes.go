@@ -1,6 +1,7 @@
 package tokenapi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -68,8 +69,10 @@ func (a *API) restart(id string) (api.Sandbox, error) {
 
 func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
 	status := s.Status()
-	described := describeRecord(status.Sandbox, s.Profile)
-	described.Node = status.Node
+	record := status.Sandbox
+	record.ActiveAt = s.ActiveAt()
+	described := describeRecord(record, s.Profile)
+	described.Node, described.WaitingFor, described.Refused = status.Node, cmp.Or(status.Lacking, status.Outage), status.Refused
 	if owner := a.Seats.Named(s.Owner); owner != nil && status.Live() {
 		if drift := profile.Drift(owner.Drift()); drift != "" {
 			described.Drift = &drift
@@ -82,6 +85,9 @@ func describeRecord(record store.Sandbox, startedWith *profile.Profile) api.Sand
 	described := api.Sandbox{
 		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, State: record.State,
 		Profile: record.Profile, StartedWith: startedWith.API(), CreatedAt: record.CreatedAt, Reason: record.Reason,
+	}
+	if !record.ActiveAt.IsZero() {
+		described.ActiveAt = &record.ActiveAt
 	}
 	if !record.EndedAt.IsZero() {
 		described.EndedAt = &record.EndedAt

@@ -18,6 +18,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // API is what the handlers work on.
@@ -45,6 +46,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.addProfileRoutes()
 	a.addWorkshopRoutes()
 	a.addSandboxRoutes()
+	a.addClusterRoutes()
 	routes.Handle("GET /metrics", a.metrics())
 
 	mux.Handle("GET /api/openapi.json", routes)
@@ -74,6 +76,9 @@ func (a *API) guard(next http.Handler) http.Handler {
 func (a *API) explain(err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return huma.NewError(refusal.Status, refusal.Detail)
+	}
+	if errors.Is(err, sandbox.ErrNotRunning) {
+		return huma.Error409Conflict("That sandbox is not running.")
 	}
 	if invalid, ok := errors.AsType[*fields.Error](err); ok {
 		details := make([]error, len(invalid.Problems))

@@ -39,6 +39,11 @@ func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 		redirect(w, r, strings.TrimSuffix(box.Prefix+"?"+r.URL.RawQuery, "?"))
 		return
 	}
+	if wantsPage(r) {
+		box.Visited()
+	} else if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions {
+		box.Sent()
+	}
 	switch status := settle(r, box); {
 	case status.State != api.StateRunning:
 		s.notRunning(w, r, box, status)

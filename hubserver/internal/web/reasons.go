@@ -17,6 +17,9 @@ var plainReasons = map[string]string{
 	string(sandbox.TooBig):      "It could not start: its profile is bigger than any node." + tellInstructor,
 	string(sandbox.StartFailed): "It could not start." + tellInstructor,
 	string(sandbox.Lost):        "It was lost: something outside the hub stopped it.",
+	string(sandbox.NodeLost):    "The machine that it ran on was lost.",
+	string(sandbox.NodeDrained): "The machine that it ran on was taken out of service.",
+	string(fleet.Idle):          "It was stopped because it was not being used.",
 	string(fleet.NeverReady):    "Its app never answered." + tellInstructor,
 	string(fleet.Restarted):     "It was restarted.",
 }

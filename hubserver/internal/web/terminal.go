@@ -50,7 +50,7 @@ func (s *Site) runShell(w http.ResponseWriter, r *http.Request, box *fleet.Sandb
 	sizes := make(chan sandbox.Size)
 	go func() {
 		defer cancel()
-		readTerminal(ctx, conn, typed, sizes)
+		readTerminal(ctx, conn, box, typed, sizes)
 	}()
 
 	tty := &sandbox.Terminal{Resize: sizes}
@@ -67,7 +67,7 @@ func (s *Site) runShell(w http.ResponseWriter, r *http.Request, box *fleet.Sandb
 	_ = conn.Close(websocket.StatusNormalClosure, "The shell has exited.")
 }
 
-func readTerminal(ctx context.Context, conn *websocket.Conn, typed io.Writer, sizes chan<- sandbox.Size) {
+func readTerminal(ctx context.Context, conn *websocket.Conn, box *fleet.Sandbox, typed io.Writer, sizes chan<- sandbox.Size) {
 	for sized := false; ; {
 		kind, message, err := conn.Read(ctx)
 		if err != nil {
@@ -86,6 +86,7 @@ func readTerminal(ctx context.Context, conn *websocket.Conn, typed io.Writer, si
 			}
 		}
 		if kind == websocket.MessageBinary {
+			box.Sent()
 			if _, err := typed.Write(message); err != nil {
 				return
 			}

@@ -21,6 +21,7 @@ type Runner struct {
 	capacity int
 	hold     *hold
 	startErr error
+	gateway  sandbox.Gateway
 }
 
 var _ sandbox.Runner = (*Runner)(nil)

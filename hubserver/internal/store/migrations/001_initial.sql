@@ -35,6 +35,7 @@ CREATE TABLE sandboxes (
   reason       TEXT NOT NULL,
   created_at   INTEGER NOT NULL,
   started_at   INTEGER NOT NULL,
+  active_at    INTEGER NOT NULL,
   ended_at     INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX sandboxes_by_owner ON sandboxes (owner, sequence);

@@ -1,0 +1,27 @@
+package api
+
+// Capacity is the room on the cluster for one profile, if it had it to itself.
+type Capacity struct {
+	Profile string `json:"profile"`
+	Total   int    `json:"total" doc:"How many of its sandboxes fit in all."`
+	Free    int    `json:"free" doc:"How many more fit now."`
+	LimitBy string `json:"limitBy,omitempty" doc:"What runs out first."`
+	Problem string `json:"problem,omitempty" doc:"Why none can ever start."`
+}
+
+// Stats is what a sandbox uses, as its node measures it.
+type Stats struct {
+	CPUSeconds  float64 `json:"cpuSeconds" doc:"Since it started."`
+	MemoryBytes int64   `json:"memoryBytes"`
+}
+
+// Survey describes a sandbox's node, and listeners that stay up there for a
+// minute. Each answers a TCP connection with Token.
+type Survey struct {
+	Kernel  string   `json:"kernel"`
+	BootID  string   `json:"bootId"`
+	Token   string   `json:"token"`
+	Host    []string `json:"host" doc:"A service of the node, at each of its addresses."`
+	Outside string   `json:"outside" doc:"A public address beyond the node."`
+	Name    string   `json:"name" doc:"A name that the node's resolver knows."`
+}

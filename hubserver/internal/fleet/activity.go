@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// activity is when a sandbox was last in use, in Unix nanoseconds.
+type activity struct {
+	certain atomic.Int64 // a page was opened, or the app said so
+	sent    atomic.Int64 // something was sent since the app last reported
+
+	reported chan struct{} // wakes the reaper
+}
+
+func (a *activity) open(at time.Time) {
+	a.reported = make(chan struct{}, 1)
+	if !at.IsZero() {
+		a.certain.Store(at.UnixNano())
+	}
+}
+
+// Visited notes that the owner has opened one of the sandbox's pages.
+func (s *Sandbox) Visited() { s.activity.certain.Store(time.Now().UnixNano()) }
+
+// Sent notes that the owner's browser has sent the sandbox something.
+func (s *Sandbox) Sent() { s.activity.sent.Store(time.Now().UnixNano()) }
+
+// Reported takes the app's word for when it was last in use. The app knows its
+// own background chatter, so that overrules whatever was sent until now.
+func (s *Sandbox) Reported(at time.Time) {
+	a := &s.activity
+	if now := time.Now(); at.After(now) {
+		at = now
+	}
+	if at.After(time.Unix(0, a.certain.Load())) {
+		a.certain.Store(at.UnixNano())
+	}
+	a.sent.Store(0)
+	select {
+	case a.reported <- struct{}{}:
+	default:
+	}
+}
+
+// ActiveAt returns when the sandbox was last in use, or the zero time.
+func (s *Sandbox) ActiveAt() time.Time {
+	if latest := max(s.activity.certain.Load(), s.activity.sent.Load()); latest != 0 {
+		return time.Unix(0, latest).UTC()
+	}
+	return time.Time{}
+}
+
+const activitySaveInterval = 30 * time.Second
+
+// keepActivity saves the idle clocks now and then, off the proxy's path.
+func (f *Fleet) keepActivity() {
+	ticker := time.NewTicker(activitySaveInterval)
+	defer ticker.Stop()
+	for saved := f.opened; f.ctx.Err() == nil; {
+		select {
+		case <-ticker.C:
+		case <-f.ctx.Done():
+		}
+		now, changed := time.Now(), map[string]time.Time{}
+		for _, s := range f.All() {
+			// A report can be about a time before the last save.
+			if at := s.ActiveAt(); s.Status().Live() && at.After(saved.Add(-reportLag)) {
+				changed[s.ID] = at
+			}
+		}
+		if len(changed) == 0 {
+			continue
+		}
+		if err := f.Store.SetActiveAt(changed); err != nil {
+			f.Log.Error("could not save the idle clocks", "error", err)
+			continue
+		}
+		saved = now
+	}
+}
+
+// reportLag is a little more than JupyterHub's apps leave between reports.
+const reportLag = 6 * time.Minute

@@ -1,0 +1,58 @@
+package fleet
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// shape is the part of a spec that all sandboxes of a profile share.
+func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
+	return sandbox.Spec{
+		Image: p.Image, RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, Egress: f.Config.EgressOf(p),
+		GPU: p.GPU > 0, GPUType: p.GPUType, Spot: p.Spot,
+		Limits: sandbox.Limits{
+			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
+			MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes, Pids: p.Pids,
+		},
+	}
+}
+
+func (s *Sandbox) spec() sandbox.Spec {
+	spec := s.fleet.shape(s.Profile)
+	spec.ID, spec.Owner = s.ID, s.Owner
+	spec.Env = map[string]string{"SANDHUB_PREFIX": s.Prefix, "SANDHUB_SECRET": s.Token(Secret)}
+	spec.AddressEnv = map[string]string{"SANDHUB_GATEWAY": "{gateway}"}
+	maps.Copy(spec.Env, s.Profile.Spec.Env)
+	if app := s.Profile.App; app != nil {
+		spec.Port = app.Port
+		for _, arg := range app.Command {
+			spec.Command = append(spec.Command, strings.ReplaceAll(arg, "{prefix}", s.Prefix))
+		}
+	}
+	return spec
+}
+
+// A Purpose tells one of a sandbox's tokens from another.
+type Purpose string
+
+// Secret is the token by which the gateway knows a sandbox.
+const Secret Purpose = "sandbox"
+
+// Token returns a token that is good for one purpose while the sandbox lives.
+// It is derived, so it needs no storage and survives the hub.
+func (s *Sandbox) Token(purpose Purpose) string {
+	return auth.Signer(s.fleet.Store.Secret).Sign(string(purpose), s.ID)
+}
+
+// WithToken returns the live sandbox that has a token, or nil.
+func (f *Fleet) WithToken(purpose Purpose, token string) *Sandbox {
+	id, ok := auth.Signer(f.Store.Secret).Verify(string(purpose), token)
+	if s := f.Live(id); ok && s != nil && s.Status().Live() {
+		return s
+	}
+	return nil
+}

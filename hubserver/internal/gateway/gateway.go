@@ -1,0 +1,83 @@
+// Package gateway serves the few routes that are meant for sandboxes. They are
+// reachable only through the runner, and nothing else of the hub is.
+package gateway
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+const maxBody = 64 << 10
+
+// A Gateway is a [sandbox.Gateway].
+type Gateway struct {
+	fleet  *fleet.Fleet
+	routes *http.ServeMux
+}
+
+// New returns the gateway to a fleet's hub.
+func New(f *fleet.Fleet) *Gateway {
+	g := &Gateway{fleet: f, routes: http.NewServeMux()}
+	g.routes.HandleFunc("GET /hub/api/sandbox", g.known(fleet.Secret, func(w http.ResponseWriter, _ *http.Request, s *fleet.Sandbox) {
+		answer(w, http.StatusOK, identity{ID: s.ID, Owner: s.Owner, Profile: s.Profile.Name})
+	}))
+	return g
+}
+
+type identity struct {
+	ID      string `json:"id"`
+	Owner   string `json:"owner"`
+	Profile string `json:"profile"`
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	http.MaxBytesHandler(g.routes, maxBody).ServeHTTP(w, r)
+}
+
+// Refused implements [sandbox.Gateway].
+func (g *Gateway) Refused(id, destination string) {
+	if s := g.fleet.Live(id); s != nil {
+		s.NoteRefusal(destination)
+	}
+}
+
+// known lets a request through if it has one of the calling sandbox's tokens.
+func (g *Gateway) known(purpose fleet.Purpose, next func(http.ResponseWriter, *http.Request, *fleet.Sandbox)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if s := g.caller(r, purpose, auth.Bearer(r)); s != nil {
+			next(w, r, s)
+		} else {
+			refuse(w, http.StatusForbidden, "That is not a token of this sandbox.")
+		}
+	}
+}
+
+// caller returns the sandbox that a token belongs to, unless the runner saw the
+// request come from another.
+func (g *Gateway) caller(r *http.Request, purpose fleet.Purpose, token string) *fleet.Sandbox {
+	s := g.fleet.WithToken(purpose, token)
+	if from := r.Header.Get(sandbox.CallerHeader); s == nil || (from != "" && from != s.ID) {
+		return nil
+	}
+	return s
+}
+
+type refusal struct {
+	Status  int    `json:"status"`
+	Message string `json:"message"`
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	answer(w, status, refusal{status, message})
+}
+
+func answer[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
+}
