@@ -17,17 +17,9 @@ import (
 
 const (
 	taskName    = "sandbox" // of the group too
-	mebibyte    = 1 << 20
-	minMemoryMB = 10 // the least that Nomad accepts
+	gpuDevice   = "nvidia/gpu"
+	metaImageID = "image_id" // job meta, from which a restarted hub learns it
 )
-
-// A placement is where and from what a sandbox can run.
-type placement struct {
-	runtime    string   // Docker's name for it
-	nodeIDs    []string // those that have the image ready
-	mhzPerCore int64
-	image      agent.Image
-}
 
 // buildJob is pure. The id appears only as the job's ID and name, so a job that
 // is read back from Nomad can be submitted again under another.
@@ -39,8 +31,9 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Config: dockerConfig(spec.Limits, p),
 		Env:    map[string]string{orders.Variable: buildOrders(spec, p).Encode()},
 		Resources: &api.Resources{
-			CPU:      new(int(reservedMHz(spec.Limits, p.mhzPerCore))),
-			MemoryMB: new(int(reservedMB(spec.Limits))),
+			CPU:      new(int(p.mhz(p.mhzPerCore))),
+			MemoryMB: new(int(p.memoryMB)),
+			Devices:  devices(p.demand),
 		},
 		KillSignal:  "SIGKILL",
 		KillTimeout: new(time.Second),
@@ -52,9 +45,10 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		ID:   &id,
 		Name: &id,
 		Type: new(api.JobTypeBatch),
-		Meta: map[string]string{"owner": spec.Owner},
+		Meta: map[string]string{"owner": spec.Owner, metaImageID: p.imageID},
 		Constraints: []*api.Constraint{
 			api.NewConstraint("${meta."+agent.MetaFit+"}", "=", "true"),
+			spotConstraint(p.spot),
 			api.NewConstraint("${attr."+runtimesAttribute+"}", api.ConstraintSetContains, p.runtime),
 			api.NewConstraint("${node.unique.id}", api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
 		},
@@ -68,6 +62,24 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 			EphemeralDisk:    &api.EphemeralDisk{SizeMB: new(10)}, // the sandbox never sees it
 		}},
 	}
+}
+
+func spotConstraint(spot bool) *api.Constraint {
+	operator := "!="
+	if spot {
+		operator = "="
+	}
+	return api.NewConstraint("${meta."+agent.MetaSpot+"}", operator, "true")
+}
+
+func devices(d demand) []*api.RequestedDevice {
+	if d.gpu == nil {
+		return nil
+	}
+	return []*api.RequestedDevice{{
+		Name: gpuDevice, Count: new(uint64(1)),
+		Constraints: []*api.Constraint{api.NewConstraint("${device.model}", api.ConstraintRegex, d.gpu.String())},
+	}}
 }
 
 func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
@@ -112,21 +124,6 @@ func scratchFolders(limits sandbox.Limits, image agent.Image) []string {
 
 // literal escapes text for the driver's configuration, where a string is a template.
 var literal = strings.NewReplacer("${", "$${", "%{", "%%{").Replace
-
-func reservedMilliCPU(limits sandbox.Limits) int64 {
-	if limits.MilliCPUReserve > 0 {
-		return limits.MilliCPUReserve
-	}
-	return limits.MilliCPU
-}
-
-func reservedMHz(limits sandbox.Limits, mhzPerCore int64) int64 {
-	return max(reservedMilliCPU(limits)*mhzPerCore/1000, 1)
-}
-
-func reservedMB(limits sandbox.Limits) int64 {
-	return max((limits.MemoryBytes+mebibyte-1)/mebibyte, minMemoryMB)
-}
 
 func fail(cause sandbox.Cause, format string, args ...any) *sandbox.Failure {
 	return &sandbox.Failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}

@@ -19,8 +19,9 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 var (
 	someLimits    = sandbox.Limits{MilliCPU: 2000, MilliCPUReserve: 100, MemoryBytes: 512*mebibyte + 1, Pids: 64}
+	someDemand    = demand{runtime: "sandhub-kata", milliCPU: 100, memoryMB: 513}
 	somePlacement = placement{
-		runtime: "sandhub-kata", nodeIDs: []string{"a", "b"}, mhzPerCore: 2500,
+		demand: someDemand, nodeIDs: []string{"a", "b"}, mhzPerCore: 2500,
 		image: agent.Image{Ref: "sha256:abc", User: "1000:1000", WorkDir: "/work", Command: []string{"serve"}},
 	}
 )

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -21,29 +22,44 @@ type node struct {
 	index      uint64
 	agent      agent.Client
 	up         bool // Nomad hears from it
+	lost       bool // Nomad has given up on it, which is more than not being up yet
+	draining   bool
+	drainedAt  time.Time // when a drain last finished
 	dockerDown bool
 	eligible   bool
 	fit        bool
+	spot       bool
 	runtimes   []string
+	gpus       []string // the model of each healthy one
 	mhzPerCore int64
 	mhz        int64 // all that jobs may reserve, as is the memory
 	memoryMB   int64
 }
 
-func newNode(n *api.Node) node {
+func (r *Runner) newNode(n *api.Node) node {
 	docker := n.Drivers["docker"]
 	out := node{
 		id: n.ID, name: n.Name, index: n.ModifyIndex,
-		agent:      agent.Client{NodeID: n.ID, Socket: n.Meta[agent.MetaSocket]},
+		agent:      agent.Client{NodeID: n.ID, Socket: n.Meta[agent.MetaSocket], Address: n.Meta[agent.MetaAddress]},
+		lost:       n.Status == api.NodeStatusDown || n.Status == api.NodeStatusDisconnected,
+		draining:   n.DrainStrategy != nil,
+		spot:       n.Meta[agent.MetaSpot] == "true",
 		up:         n.Status == api.NodeStatusReady,
 		dockerDown: docker == nil || !docker.Healthy,
 		eligible:   n.SchedulingEligibility == api.NodeSchedulingEligible && (n.NodePool == "" || n.NodePool == api.NodePoolDefault),
 		fit:        n.Meta[agent.MetaFit] == "true",
 		runtimes:   strings.Split(n.Attributes[runtimesAttribute], ","),
 	}
+	if r.credentials != nil {
+		out.agent.TLS = r.credentials.ReachNode(n.Name)
+	}
+	if n.LastDrain != nil && n.LastDrain.Status == api.DrainStatusComplete {
+		out.drainedAt = n.LastDrain.UpdatedAt
+	}
 	if total := n.NodeResources; total != nil {
 		out.mhz, out.memoryMB = total.Cpu.CpuShares, total.Memory.MemoryMB
 		out.mhzPerCore = out.mhz / max(int64(total.Cpu.TotalCpuCores), 1)
+		out.gpus = healthyGPUs(total.Devices)
 	}
 	if reserved := n.ReservedResources; reserved != nil {
 		out.mhz -= int64(reserved.Cpu.CpuShares)
@@ -52,8 +68,27 @@ func newNode(n *api.Node) node {
 	return out
 }
 
-func (n node) holds(limits sandbox.Limits) bool {
-	return reservedMB(limits) <= n.memoryMB && reservedMHz(limits, n.mhzPerCore) <= n.mhz
+func healthyGPUs(devices []*api.NodeDeviceResource) (models []string) {
+	for _, device := range devices {
+		for _, instance := range device.Instances {
+			if instance.Healthy && device.Vendor+"/"+device.Type == gpuDevice {
+				models = append(models, device.Name)
+			}
+		}
+	}
+	return models
+}
+
+// eviction says why the node cannot keep an allocation, or is nil if it can.
+// Nomad would let a batch job run until a drain's deadline.
+func (n node) eviction(alloc *api.AllocationListStub) *sandbox.Failure {
+	switch {
+	case n.draining, time.Unix(0, alloc.CreateTime).Before(n.drainedAt):
+		return fail(sandbox.NodeDrained, "The sandbox's node, %s, was drained in Nomad.", n.name)
+	case n.lost:
+		return nodeLost(n.name)
+	}
+	return nil
 }
 
 // knownNodes asks Nomad only if the event stream is not being followed.
@@ -86,7 +121,7 @@ func (r *Runner) fetchNode(ctx context.Context, id string) (node, error) {
 	if err != nil {
 		return node{}, fmt.Errorf("reading Nomad's node %s: %w", id, err)
 	}
-	return newNode(n), nil
+	return r.newNode(n), nil
 }
 
 // nodeByID prefers what is remembered, so that sandboxes stay reachable while Nomad is down.

@@ -32,6 +32,7 @@ func TestOnlyHopelessStartsFail(t *testing.T) {
 		"no runtime":     {func(n *node) { n.runtimes = []string{"runc"} }, sandbox.NoNode},
 		"no agent":       {func(n *node) { n.fit = false }, sandbox.NoNode},
 		"ineligible":     {func(n *node) { n.eligible = false }, sandbox.NoNode},
+		"spot":           {func(n *node) { n.spot = true }, sandbox.NoNode},
 		"little memory":  {func(n *node) { n.memoryMB-- }, sandbox.TooBig},
 		"little CPU":     {func(n *node) { n.mhz-- }, sandbox.TooBig},
 		"node is down":   {func(n *node) { n.up = false }, retry},
@@ -39,7 +40,7 @@ func TestOnlyHopelessStartsFail(t *testing.T) {
 	} {
 		n := node{up: true, eligible: true, fit: true, runtimes: []string{"sandhub-kata"}, mhzPerCore: 2500, mhz: 250, memoryMB: 513}
 		test.change(&n)
-		if _, err := candidates([]node{n}, "sandhub-kata", someLimits); causeOf(err) != test.want {
+		if _, err := someDemand.choose([]node{n}); causeOf(err) != test.want {
 			t.Errorf("%s: got %#v, want %q", name, err, test.want)
 		}
 	}

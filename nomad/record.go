@@ -20,8 +20,10 @@ type record struct {
 	jobIndex  uint64                  // Nomad's, at which the job is known to exist; 0 before
 	evalIndex uint64                  // of the last evaluation that failed to place it
 	alloc     *api.AllocationListStub // the first; any later one is a replacement
-	status    sandbox.Status          // as last reported
-	ended     bool                    // though its output may still be on the way
+	submitted *submission             // nil if an earlier run of the hub did that
+	imageID   string
+	status    sandbox.Status // as last reported
+	ended     bool           // though its output may still be on the way
 	stopped   bool
 }
 
@@ -41,10 +43,11 @@ func (r *Runner) recordOfJob(jobID string) *record {
 	return nil
 }
 
-func (r *Runner) sawJob(jobID string, index uint64) {
+func (r *Runner) sawJob(jobID string, index uint64, imageID string) {
 	if id, ours := r.sandboxID(jobID); ours {
 		rec := r.record(id)
 		rec.jobIndex = cmp.Or(rec.jobIndex, index)
+		rec.imageID = cmp.Or(imageID, rec.imageID)
 	}
 }
 
@@ -62,7 +65,10 @@ func (r *Runner) sawAlloc(alloc *api.AllocationListStub) {
 		r.advance(rec, replaced())
 	case rec.alloc == nil || alloc.ModifyIndex > rec.alloc.ModifyIndex:
 		status := allocStatus(alloc)
-		rec.alloc = &api.AllocationListStub{ID: alloc.ID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex}
+		rec.alloc = &api.AllocationListStub{ID: alloc.ID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex, CreateTime: alloc.CreateTime}
+		if eviction := r.nodes[alloc.NodeID].eviction(alloc); eviction != nil && (status.Failure == nil || status.Failure.Cause == sandbox.Lost) {
+			status = ended(eviction)
+		}
 		r.advance(rec, status)
 	}
 }
@@ -74,7 +80,7 @@ func (r *Runner) sawReplacement(jobID string) {
 }
 
 func replaced() sandbox.Status {
-	return ended(fail(sandbox.Lost, "Nomad replaced the sandbox, as it does when a node is drained or lost, so its files are gone."))
+	return ended(fail(sandbox.Lost, "Nomad replaced the sandbox, as `nomad alloc stop` makes it do, so its files are gone."))
 }
 
 func (r *Runner) sawEval(eval *api.Evaluation) {
@@ -86,8 +92,17 @@ func (r *Runner) sawEval(eval *api.Evaluation) {
 }
 
 func (r *Runner) sawNode(n node) {
-	if n.index >= r.nodes[n.id].index {
-		r.nodes[n.id] = n
+	if n.index < r.nodes[n.id].index {
+		return
+	}
+	r.nodes[n.id] = n
+	for _, rec := range r.sandboxes {
+		if rec.alloc == nil || rec.alloc.NodeID != n.id || rec.ended || rec.stopped {
+			continue
+		}
+		if eviction := n.eviction(rec.alloc); eviction != nil {
+			r.advance(rec, ended(eviction))
+		}
 	}
 }
 
@@ -111,7 +126,7 @@ func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status san
 	switch status.Failure.Cause {
 	case sandbox.Exited, sandbox.OutOfMemory:
 		status.Failure.Output, err = r.lastOutput(ctx, alloc)
-	case sandbox.Lost, sandbox.NoNode:
+	case sandbox.Lost, sandbox.NodeLost, sandbox.NodeDrained, sandbox.NoNode:
 		// Nomad would yet place it, or a replacement, and an ended sandbox never runs again.
 		_, _, err = r.nomad.Jobs().Deregister(r.jobID(rec.id), false, write(ctx))
 	default:
@@ -135,6 +150,9 @@ func (r *Runner) lastOutput(ctx context.Context, alloc *api.AllocationListStub) 
 
 func (r *Runner) publish(rec *record, status sandbox.Status) {
 	status.ID = rec.id
+	if rec.alloc != nil {
+		status.ImageID = rec.imageID
+	}
 	if rec.stopped || status == rec.status {
 		return
 	}

@@ -37,7 +37,7 @@ func (r *Runner) resync(ctx context.Context) (uint64, error) {
 	}
 	wanted := map[string]bool{}
 	for _, job := range s.jobs {
-		r.sawJob(job.ID, job.CreateIndex)
+		r.sawJob(job.ID, job.CreateIndex, job.Meta[metaImageID])
 		wanted[job.ID] = !job.Stop
 	}
 	// In this order, so that the most telling reason for an end is the one that counts.

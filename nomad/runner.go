@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/nodetls"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -33,6 +34,13 @@ type Runner struct {
 	cfg    config.Nomad
 	prefix string // of this hub's job ids
 	log    *slog.Logger
+
+	kataOverhead int64
+	credentials  *nodetls.Credentials // nil if the hub reaches only its own node
+
+	laggards  sync.Map // ids of nodes whose agents were last too slow to wait for
+	pulls     sync.Map // each pull begun in the last pullInterval
+	leftovers sync.Map // each leftover
 
 	mu        sync.Mutex
 	sandboxes map[string]*record // by sandbox id
@@ -50,9 +58,18 @@ func New(hubID string, cfg config.Nomad, log *slog.Logger) (*Runner, error) {
 	if hubID == "" {
 		return nil, errors.New("the Nomad runner needs the hub's id, to tell its jobs from others")
 	}
-	cfg.RuntimeClass = cmp.Or(cfg.RuntimeClass, "kata")
-	if err := cfg.CheckRuntimeClass(cfg.RuntimeClass); err != nil {
+	if _, err := cfg.RuntimeClassFor("", false); err != nil {
 		return nil, err
+	}
+	kataOverhead, err := cfg.KataOverheadBytes()
+	if err != nil {
+		return nil, err
+	}
+	var credentials *nodetls.Credentials
+	if cfg.TLS != nil {
+		if credentials, err = cfg.TLS.Load(); err != nil {
+			return nil, fmt.Errorf(`runner "nomad": %w`, err)
+		}
 	}
 	client, err := newClient(cfg.Address)
 	if err != nil {
@@ -60,6 +77,7 @@ func New(hubID string, cfg config.Nomad, log *slog.Logger) (*Runner, error) {
 	}
 	return &Runner{
 		nomad: client, cfg: cfg, prefix: "sandhub-" + hubID + "-", log: log,
+		kataOverhead: kataOverhead, credentials: credentials,
 		sandboxes: map[string]*record{}, nodes: map[string]node{}, watchers: map[*watcher]bool{},
 	}, nil
 }
@@ -67,7 +85,7 @@ func New(hubID string, cfg config.Nomad, log *slog.Logger) (*Runner, error) {
 func newClient(address string) (*api.Client, error) {
 	cfg := api.DefaultConfig()
 	cfg.Address = cmp.Or(address, cfg.Address)
-	cfg.HttpClient = &http.Client{Transport: &http.Transport{
+	transport := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSClientConfig:       &tls.Config{MinVersion: tls.VersionTLS12},
@@ -76,10 +94,12 @@ func newClient(address string) (*api.Client, error) {
 		IdleConnTimeout:       time.Minute,
 		MaxConnsPerHost:       maxConnections,
 		MaxIdleConnsPerHost:   maxConnections,
-	}}
+	}
+	cfg.HttpClient = &http.Client{Transport: transport}
 	if err := api.ConfigureTLS(cfg.HttpClient, cfg.TLSConfig); err != nil {
 		return nil, err
 	}
+	cfg.HttpClient.Transport = denialTransport{transport}
 	return api.NewClient(cfg)
 }
 
@@ -99,7 +119,8 @@ func (r *Runner) List(ctx context.Context) ([]string, error) {
 }
 
 func (r *Runner) listJobs(ctx context.Context) ([]*api.JobListStub, uint64, error) {
-	jobs, meta, err := r.nomad.Jobs().List((&api.QueryOptions{Prefix: r.prefix}).WithContext(ctx))
+	withMeta := &api.JobListOptions{Fields: &api.JobListFields{Meta: true}}
+	jobs, meta, err := r.nomad.Jobs().ListOptions(withMeta, (&api.QueryOptions{Prefix: r.prefix}).WithContext(ctx))
 	if err != nil {
 		return nil, 0, fmt.Errorf("listing Nomad's jobs: %w", err)
 	}

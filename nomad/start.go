@@ -1,8 +1,8 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -86,7 +86,7 @@ func (r *Runner) submit(ctx context.Context, spec sandbox.Spec, rec *record) (ui
 			r.publish(rec, sandbox.Status{Phase: sandbox.Pulling})
 		}
 	})
-	if _, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
+	if isHopeless(err) {
 		// An earlier run of the hub may have started it, when the cluster was different.
 		if index, lookupErr := r.jobIndex(ctx, jobID); !isNotFound(lookupErr) {
 			return index, lookupErr
@@ -96,6 +96,10 @@ func (r *Runner) submit(ctx context.Context, spec sandbox.Spec, rec *record) (ui
 		return 0, err
 	}
 
+	r.mu.Lock()
+	rec.imageID = cmp.Or(rec.imageID, p.imageID) // before any event can tell of the job
+	r.mu.Unlock()
+
 	// Not to be cut short: a job that arrived after the Stop that cancelled it would leak.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
@@ -103,6 +107,9 @@ func (r *Runner) submit(ctx context.Context, spec sandbox.Spec, rec *record) (ui
 	resp, _, err := r.nomad.Jobs().RegisterOpts(buildJob(jobID, spec, p), onlyIfNew, write(ctx))
 	switch {
 	case err == nil:
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		rec.submitted = &submission{spec: spec, placement: p, index: resp.JobModifyIndex}
 		return resp.JobModifyIndex, nil
 	case strings.Contains(err.Error(), api.RegisterEnforceIndexErrPrefix):
 		return r.jobIndex(ctx, jobID)

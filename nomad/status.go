@@ -11,6 +11,8 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
+const killedStatus = 128 + 9
+
 // allocStatus reads a sandbox's status from its allocation.
 func allocStatus(alloc *api.AllocationListStub) sandbox.Status {
 	status := sandbox.Status{Phase: sandbox.Starting, Node: alloc.NodeName, Failure: allocFailure(alloc)}
@@ -39,13 +41,17 @@ func allocFailure(alloc *api.AllocationListStub) *sandbox.Failure {
 	}
 	switch {
 	case alloc.ClientStatus == api.AllocClientStatusLost, alloc.ClientStatus == api.AllocClientStatusUnknown:
-		return fail(sandbox.Lost, "Nomad lost contact with the sandbox's node, %s.", alloc.NodeName)
+		return nodeLost(alloc.NodeName)
 	case alloc.DesiredStatus != api.AllocDesiredStatusRun:
 		return stoppedByNomad(alloc)
 	case alloc.ClientStatus == api.AllocClientStatusFailed, alloc.ClientStatus == api.AllocClientStatusComplete:
 		return fail(sandbox.Lost, "The sandbox ended on node %s, and Nomad says only: %s.", alloc.NodeName, alloc.ClientDescription)
 	}
 	return nil
+}
+
+func nodeLost(name string) *sandbox.Failure {
+	return fail(sandbox.NodeLost, "Nomad lost contact with the sandbox's node, %s. See `nomad node status`.", name)
 }
 
 func stoppedByNomad(alloc *api.AllocationListStub) *sandbox.Failure {
@@ -55,7 +61,8 @@ func stoppedByNomad(alloc *api.AllocationListStub) *sandbox.Failure {
 func exitFailure(event *api.TaskEvent) *sandbox.Failure {
 	var failure *sandbox.Failure
 	switch message := event.Details["exit_message"]; {
-	case event.Details["oom_killed"] == "true":
+	// Docker's mark stays once any process was killed, though the command may have gone on.
+	case event.Details["oom_killed"] == "true" && event.ExitCode == killedStatus:
 		failure = fail(sandbox.OutOfMemory, "The sandbox went over its memory limit. Give the profile more memory.")
 	case event.ExitCode == 0 && message != "":
 		return fail(sandbox.Lost, "Nomad lost track of the sandbox, as it does when Docker restarts: %s.", message)
@@ -68,7 +75,11 @@ func exitFailure(event *api.TaskEvent) *sandbox.Failure {
 
 // unplacedStatus reads a sandbox's status from the scheduler's reasons for not placing it.
 func unplacedStatus(reasons *api.AllocationMetric) sandbox.Status {
-	lacking := slices.Sorted(maps.Keys(reasons.DimensionExhausted))
+	var lacking []string
+	for dimension := range reasons.DimensionExhausted {
+		lacking = append(lacking, plainDimension(dimension))
+	}
+	lacking = slices.Compact(slices.Sorted(slices.Values(lacking)))
 	if len(lacking) == 0 && len(reasons.QuotaExhausted) > 0 {
 		lacking = []string{"quota"}
 	}
@@ -77,6 +88,17 @@ func unplacedStatus(reasons *api.AllocationMetric) sandbox.Status {
 	}
 	why := cmp.Or(strings.Join(slices.Sorted(maps.Keys(reasons.ConstraintFiltered)), "; "), "none is ready")
 	return ended(fail(sandbox.NoNode, "Nomad has no node left for the sandbox (%s). See `nomad node status`.", why))
+}
+
+func plainDimension(dimension string) string {
+	switch kind, _, _ := strings.Cut(dimension, ":"); kind {
+	case "cpu", "cores":
+		return wordCPU
+	case "devices":
+		return wordGPU
+	default: // "memory" and "disk" are Nomad's words too
+		return kind
+	}
 }
 
 func ended(failure *sandbox.Failure) sandbox.Status {

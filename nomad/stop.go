@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -72,13 +73,47 @@ func (r *Runner) removeContainer(ctx context.Context, alloc *api.AllocationListS
 	if err != nil {
 		return err
 	}
-	err = n.agent.Remove(ctx, alloc.ID)
-	if err == nil {
+	if n.lost {
+		err = errors.New("Nomad has lost the node")
+	} else if err = removeThroughAgent(ctx, n, alloc.ID); err == nil {
 		return nil
 	}
-	if ctx.Err() == nil && (alloc.ClientStatus == api.AllocClientStatusComplete || alloc.ClientStatus == api.AllocClientStatusLost || !n.up) {
+	over := alloc.ClientStatus == api.AllocClientStatusComplete || alloc.ClientStatus == api.AllocClientStatusFailed || alloc.ClientStatus == api.AllocClientStatusLost
+	if ctx.Err() == nil && (over || !n.up) {
 		r.log.Warn("a stopped sandbox's files stay until its node agent is back", "node", n.name, "error", err)
+		r.leftovers.Store(leftover{n.id, alloc.ID}, true)
 		return nil
 	}
 	return fmt.Errorf("removing the sandbox from node %s: %w", n.name, err)
+}
+
+func removeThroughAgent(ctx context.Context, n node, alloc string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return n.agent.Remove(ctx, alloc)
+}
+
+// A leftover is a stopped sandbox's container, on a node that could not be reached.
+type leftover struct{ nodeID, alloc string }
+
+// removeLeftovers is the quick way. If the hub restarts first, Nomad kills the
+// container when its node returns, and the agent deletes it later.
+func (r *Runner) removeLeftovers(ctx context.Context) {
+	unreachable := map[string]bool{}
+	for key := range r.leftovers.Range {
+		left, _ := key.(leftover)
+		r.mu.Lock()
+		n, known := r.nodes[left.nodeID]
+		current := r.current
+		r.mu.Unlock()
+		switch {
+		case !known && current:
+			r.leftovers.Delete(key)
+		case !n.up || unreachable[n.id]:
+		case removeThroughAgent(ctx, n, left.alloc) == nil:
+			r.leftovers.Delete(key)
+		default:
+			unreachable[n.id] = true
+		}
+	}
 }

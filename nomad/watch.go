@@ -31,6 +31,8 @@ func (r *Runner) Watch(ctx context.Context, report func(sandbox.Status)) {
 		var following context.Context
 		following, r.unfollow = context.WithCancel(context.WithoutCancel(ctx))
 		go r.keepFollowing(following)
+		go repeat(following, r.widenBlocked)
+		go repeat(following, r.removeLeftovers)
 	}
 	r.mu.Unlock()
 
@@ -41,6 +43,18 @@ func (r *Runner) Watch(ctx context.Context, report func(sandbox.Status)) {
 	if delete(r.watchers, w); len(r.watchers) == 0 {
 		r.unfollow()
 		r.current = false
+	}
+}
+
+// repeat is for chores that wait on a node's agent, of which Nomad has no events.
+func repeat(ctx context.Context, chore func(context.Context)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(maxRetry):
+			chore(ctx)
+		}
 	}
 }
 
@@ -108,7 +122,7 @@ func (r *Runner) apply(event *api.Event) error {
 		case "JobDeregistered", "JobBatchDeregistered":
 			r.sawJobStopped(event.Key)
 		case "JobRegistered":
-			r.sawJob(event.Key, event.Index)
+			r.sawJob(event.Key, event.Index, "")
 		}
 	case api.TopicEvaluation:
 		eval, err := event.Evaluation()
@@ -127,7 +141,7 @@ func (r *Runner) apply(event *api.Event) error {
 		}
 		r.sawAlloc(&api.AllocationListStub{
 			ID: alloc.ID, JobID: alloc.JobID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex,
-			DesiredStatus: alloc.DesiredStatus, DesiredDescription: alloc.DesiredDescription,
+			CreateTime: alloc.CreateTime, DesiredStatus: alloc.DesiredStatus, DesiredDescription: alloc.DesiredDescription,
 			ClientStatus: alloc.ClientStatus, ClientDescription: alloc.ClientDescription, TaskStates: alloc.TaskStates,
 		})
 	case api.TopicNode:
@@ -135,7 +149,7 @@ func (r *Runner) apply(event *api.Event) error {
 		if n == nil {
 			return err
 		}
-		if r.sawNode(newNode(n)); event.Type == "NodeDeregistration" {
+		if r.sawNode(r.newNode(n)); event.Type == "NodeDeregistration" {
 			delete(r.nodes, n.ID)
 		}
 	default:

@@ -34,5 +34,6 @@ func nodeCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	cmd.AddCommand(certCommand())
 	return cmd
 }

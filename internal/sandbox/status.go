@@ -18,7 +18,12 @@ type Status struct {
 	Phase Phase
 	Node  string // the node's name, once there is one
 
-	// Lacking names what ran out, such as "memory", while Blocked.
+	// ImageID is the id of the image that the Spec named, from Starting on.
+	// It is empty on a runner that has no images.
+	ImageID string
+
+	// Lacking names what ran out while Blocked: "memory", "CPU", "GPU" or
+	// "disk", or several joined by " and ".
 	Lacking string
 
 	// Failure says why it Ended.

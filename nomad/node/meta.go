@@ -3,6 +3,9 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -13,7 +16,7 @@ import (
 func localNodeID(nomad *api.Client) (string, error) {
 	self, err := nomad.Agent().Self()
 	if err != nil {
-		return "", err
+		return "", explainDenial(err)
 	}
 	id := self.Stats["client"]["node_id"]
 	if id == "" {
@@ -26,9 +29,18 @@ func localNodeID(nomad *api.Client) (string, error) {
 // across restarts, and it is not withdrawn when the agent stops: the hub asks
 // the agent before each start, and the wrapper asks the kernel.
 func markFit(ctx context.Context, nomad *api.Client, nodeID string, cfg config.Node) error {
-	_, err := nomad.Nodes().Meta().Apply(&api.NodeMetaApplyRequest{
-		NodeID: nodeID,
-		Meta:   map[string]*string{agent.MetaFit: new("true"), agent.MetaSocket: &cfg.Socket},
-	}, new(api.QueryOptions).WithContext(ctx))
+	meta := map[string]*string{
+		agent.MetaFit: new("true"), agent.MetaSpot: new(strconv.FormatBool(cfg.Spot)),
+		agent.MetaSocket: &cfg.Socket, agent.MetaAddress: &cfg.Advertise,
+	}
+	_, err := nomad.Nodes().Meta().Apply(&api.NodeMetaApplyRequest{NodeID: nodeID, Meta: meta}, new(api.QueryOptions).WithContext(ctx))
+	return explainDenial(err)
+}
+
+// explainDenial goes by the text, since Nomad's client does not always keep the error's type.
+func explainDenial(err error) error {
+	if err != nil && strings.Contains(err.Error(), "response code: 403") {
+		return fmt.Errorf("Nomad denied the agent's token: set NOMAD_TOKEN to one with the policy nomad/acl/node.hcl: %w", err)
+	}
 	return err
 }

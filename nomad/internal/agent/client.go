@@ -4,20 +4,29 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
+
+// connectTimeout is all that a black-holed node costs a caller.
+const connectTimeout = 5 * time.Second
 
 // A Client reaches the agent of one node. Each call has a connection of its own.
 type Client struct {
 	NodeID string
 	Socket string
+
+	// Address, if set, is used in place of Socket.
+	Address string
+	TLS     *tls.Config
 }
 
 // PrepareImage makes an image ready. The error is a *sandbox.Failure if it never will be.
@@ -103,11 +112,28 @@ func exchange[In any](ctx context.Context, c Client, path string, in In, read fu
 }
 
 func (c Client) connect(ctx context.Context) (*stream, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+	conn, err := c.dial(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("the node agent cannot be reached (check that `sandhub node` runs, and that the hub is in its socket_group): %w", err)
+		return nil, err
 	}
 	return &stream{Conn: conn, buffered: bufio.NewReaderSize(conn, 512)}, nil
+}
+
+func (c Client) dial(ctx context.Context) (conn net.Conn, err error) {
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	switch {
+	case c.Address == "":
+		if conn, err = dialer.DialContext(ctx, "unix", c.Socket); err != nil {
+			err = fmt.Errorf("the node agent cannot be reached (check that `sandhub node` runs, and that the hub is in its socket_group; on another machine, it needs listen and tls): %w", err)
+		}
+	case c.TLS == nil:
+		err = fmt.Errorf(`the node agent listens on %s, and the hub has no certificate: add a tls block to runner "nomad"`, c.Address)
+	default:
+		if conn, err = (&tls.Dialer{NetDialer: dialer, Config: c.TLS}).DialContext(ctx, "tcp", c.Address); err != nil {
+			err = fmt.Errorf("the node agent at %s cannot be reached (check that `sandhub node` runs there, and both tls blocks): %w", c.Address, err)
+		}
+	}
+	return conn, err
 }
 
 // A stream is a connection whose first bytes may have been read along with a response.

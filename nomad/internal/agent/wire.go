@@ -10,6 +10,8 @@ const (
 	SandboxLabel = "sandhub.job"     // marks a container as a sandbox
 	MetaSocket   = "sandhub.socket"  // node meta: where the agent listens
 	MetaFit      = "sandhub.fit"     // node meta: "true" once the network is closed
+	MetaAddress  = "sandhub.address" // node meta: where it listens with TLS, if it does
+	MetaSpot     = "sandhub.spot"    // node meta: "true" if only spot profiles may run there
 	NodeHeader   = "Sandhub-Node"    // the Nomad node that a request is meant for
 	Protocol     = "sandhub-node/v1" // what dial and exec upgrade to
 )

@@ -1,0 +1,104 @@
+package nomad
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// The words of [sandbox.Status.Lacking] and [sandbox.Room.LimitBy].
+const (
+	wordMemory = "memory"
+	wordCPU    = "CPU"
+	wordGPU    = "GPU"
+)
+
+// Room implements [sandbox.Cluster]. While the runner is watched, it takes one
+// request. Jobs in namespaces that the token cannot read are not counted.
+func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, error) {
+	d, err := r.demandOf(spec)
+	if err != nil {
+		return sandbox.Room{}, err
+	}
+	nodes, err := r.candidates(ctx, d)
+	if err != nil {
+		return sandbox.Room{}, err
+	}
+	allocs, _, err := r.nomad.Allocations().List((&api.QueryOptions{
+		Namespace: api.AllNamespacesNamespace,
+		Filter:    `ClientStatus == "pending" or ClientStatus == "running"`,
+		Params:    map[string]string{"resources": "true", "task_states": "false"},
+	}).WithContext(ctx))
+	if err != nil {
+		return sandbox.Room{}, fmt.Errorf("listing Nomad's allocations: %w", err)
+	}
+	return r.countRoom(d, nodes, allocs), nil
+}
+
+func (r *Runner) countRoom(d demand, nodes []node, allocs []*api.AllocationListStub) sandbox.Room {
+	var room sandbox.Room
+	mhz, most := d.mhz(slowestCore(nodes)), -1
+	for _, n := range nodes {
+		withoutUs := n.capacity(d)
+		now := withoutUs
+		for _, alloc := range allocs {
+			if alloc.NodeID != n.id {
+				continue
+			}
+			now.subtract(d, alloc)
+			if _, ours := r.sandboxID(alloc.JobID); !ours {
+				withoutUs.subtract(d, alloc)
+			}
+		}
+		total, limit := withoutUs.fit(d, mhz)
+		free, _ := now.fit(d, mhz)
+		room.Total, room.Free = room.Total+total, room.Free+free
+		if total > most { // nodes may differ, and the roomiest says most
+			most, room.LimitBy = total, limit
+		}
+	}
+	return room
+}
+
+// A capacity is what is left of a node. Only GPUs that suit a demand count.
+type capacity struct{ mhz, memoryMB, gpus int64 }
+
+func (n node) capacity(d demand) capacity {
+	c := capacity{mhz: n.mhz, memoryMB: n.memoryMB}
+	for _, model := range n.gpus {
+		if d.gpu != nil && d.gpu.MatchString(model) {
+			c.gpus++
+		}
+	}
+	return c
+}
+
+func (c *capacity) subtract(d demand, alloc *api.AllocationListStub) {
+	if alloc.AllocatedResources == nil {
+		return
+	}
+	for _, task := range alloc.AllocatedResources.Tasks {
+		c.mhz -= task.Cpu.CpuShares
+		c.memoryMB -= task.Memory.MemoryMB
+		for _, device := range task.Devices {
+			if d.gpu != nil && device.Vendor+"/"+device.Type == gpuDevice && d.gpu.MatchString(device.Name) {
+				c.gpus -= int64(len(device.DeviceIDs))
+			}
+		}
+	}
+}
+
+// fit counts the sandboxes that fit, and names what runs out first.
+func (c capacity) fit(d demand, mhz int64) (int, string) {
+	count, limit := c.memoryMB/d.memoryMB, wordMemory
+	if byCPU := c.mhz / mhz; byCPU < count {
+		count, limit = byCPU, wordCPU
+	}
+	if d.gpu != nil && c.gpus <= count {
+		count, limit = c.gpus, wordGPU
+	}
+	return int(max(count, 0)), limit
+}
