@@ -38,7 +38,7 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 		for _, limit := range [][4]string{
 			{"cpu", "cpu.cfs_quota_us", "cpu.max", "70000"},
 			{"memory", "memory.limit_in_bytes", "memory.max", "157294592"},
-			{"pids", "pids.max", "pids.max", "300"},
+			{"pids", "pids.max", "pids.max", map[string]string{"runc": "300", "gvisor": "5312"}[class]},
 		} {
 			if got := cgroupValue(t, pid, limit[0], limit[1], limit[2]); got != limit[3] {
 				t.Errorf("the %s limit is %s, want %s", limit[0], got, limit[3])

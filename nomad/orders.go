@@ -24,6 +24,7 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	return orders.Orders{
 		MilliCPU:    spec.Limits.MilliCPU,
 		MemoryBytes: spec.Limits.MemoryBytes,
+		Pids:        spec.Limits.Pids,
 		Command:     command,
 		Env:         env,
 		Scratch:     scratchFolders(spec.Limits, image),

@@ -27,7 +27,7 @@ type process struct {
 }
 
 // edit applies the orders that it finds in a config.json.
-func edit(data []byte) ([]byte, error) {
+func edit(data []byte, k kernel) ([]byte, error) {
 	var config object
 	if err := json.Unmarshal(data, &config); err != nil {
 		return nil, fmt.Errorf("config.json: %w", err)
@@ -52,6 +52,7 @@ func edit(data []byte) ([]byte, error) {
 		set(config, max(o.MilliCPU*cpuPeriod/1000, minCPUQuota), "linux", "resources", "cpu", "quota"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "limit"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
+		limitProcesses(config, o.Pids, k),
 	); err != nil {
 		return nil, err
 	}

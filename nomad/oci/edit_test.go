@@ -32,7 +32,7 @@ func TestEdit(t *testing.T) {
 	    {"destination": "/volume", "type": "none", "options": ["rbind"]},
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "rw"]},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
-	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()))
+	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()), hostKernel)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestEditRefuses(t *testing.T) {
 		withOrders("eyJuZXciOjF9"):           "same release", // {"new":1}
 		withOrders(orders.Orders{}.Encode()): "lacks a CPU limit",
 	} {
-		if _, err := edit([]byte(config)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := edit([]byte(config), hostKernel); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
@@ -78,7 +78,7 @@ func TestEditKeepsWhatItDoesNotKnow(t *testing.T) {
 		must(t, set(before, value, path...))
 		data, err := json.Marshal(before)
 		must(t, err)
-		data, err = edit(data)
+		data, err = edit(data, guestKernel)
 		must(t, err)
 		must(t, json.Unmarshal(data, &after))
 		if got, err := get[[]uint64](after, path...); err != nil || !slices.Equal(got, value) {

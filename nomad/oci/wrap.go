@@ -21,7 +21,7 @@ import (
 func WrapRuntime(path string, args []string) error {
 	var err error
 	if slices.ContainsFunc(args, createsContainer) {
-		err = prepare(flagValue(args, "--bundle", "-b"))
+		err = prepare(flagValue(args, "--bundle", "-b"), kernelOf(path))
 	}
 	if err == nil {
 		err = become(path, args)
@@ -42,7 +42,7 @@ func WrapShim(self string, args []string) error {
 		return fmt.Errorf("%s.real must be a link to the real shim: %w", self, err)
 	}
 	if len(args) > 0 && args[len(args)-1] == "start" {
-		if err := prepare("."); err != nil {
+		if err := prepare(".", guestKernel); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func createsContainer(arg string) bool {
 	return arg == "create" || arg == "run" || arg == "restore"
 }
 
-func prepare(bundle string) error {
+func prepare(bundle string, k kernel) error {
 	if err := firewall.Check(); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func prepare(bundle string) error {
 	if err != nil {
 		return err
 	}
-	if config, err = edit(config); err != nil {
+	if config, err = edit(config, k); err != nil {
 		return err
 	}
 	return os.WriteFile(file, config, 0o600)

@@ -24,14 +24,6 @@ type ImageRequest struct {
 	Pull     bool   `json:"pull"`     // fetch the image if it is absent
 }
 
-// An Image is ready to run on the node that described it.
-type Image struct {
-	Ref     string   `json:"ref"`  // a name that Nomad does not pull
-	User    string   `json:"user"` // uid:gid, never root
-	WorkDir string   `json:"workDir"`
-	Command []string `json:"command"` // the image's entry point and command
-}
-
 // A Refusal is the body of every answer that is not a success.
 type Refusal struct {
 	Message    string        `json:"message"`

@@ -19,6 +19,7 @@ const Variable = "SANDHUB_ORDERS"
 type Orders struct {
 	MilliCPU    int64             `json:"milliCPU"`
 	MemoryBytes int64             `json:"memoryBytes"`
+	Pids        int64             `json:"pids,omitempty"`
 	Command     []string          `json:"command"`
 	Env         map[string]string `json:"env,omitempty"`
 
