@@ -23,7 +23,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), wrapperCommand())
+	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), probeCommand(), wrapperCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills

@@ -25,6 +25,7 @@ type Sandbox struct {
 	Drift       *string    `json:"drift" doc:"How the profile has changed since, or null. A restart applies it."`
 	Node        string     `json:"node,omitempty"`
 	WaitingFor  string     `json:"waitingFor,omitempty" doc:"What the cluster lacks for a queued sandbox, such as memory."`
+	Outage      string     `json:"outage,omitempty" doc:"Why a queued sandbox cannot be handed to the cluster for now."`
 	Refused     []string   `json:"refused,omitempty" doc:"The latest destinations that its egress did not allow."`
 	ActiveAt    *time.Time `json:"activeAt" doc:"When it was last in use."`
 	CreatedAt   time.Time  `json:"createdAt"`

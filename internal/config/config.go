@@ -109,8 +109,10 @@ func (c *Config) CheckProfile(p *profile.Profile) error {
 	if c.Nomad != nil && p.Image == "" {
 		r.Refuse("image", `is not set, and a sandbox on Nomad needs one. Write, for example, "python:3.13".`)
 	}
-	if c.Nomad != nil && p.RuntimeClass == "runc" && !c.Nomad.AllowSharedKernel {
-		r.Refuse("runtime_class", `"runc" shares the host's kernel. Write "kata" or "gvisor", or set allow_shared_kernel = true in the hub's runner block.`)
+	if c.Nomad != nil {
+		if _, err := c.Nomad.RuntimeClassFor(p.RuntimeClass, p.GPU > 0); err != nil {
+			r.Refuse("runtime_class", "%s.", strings.TrimPrefix(err.Error(), "runtime_class "))
+		}
 	}
 	return r.Finish(fmt.Sprintf("profile %q", p.Name))
 }

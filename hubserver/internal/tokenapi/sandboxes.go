@@ -1,7 +1,6 @@
 package tokenapi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -72,7 +71,8 @@ func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
 	record := status.Sandbox
 	record.ActiveAt = s.ActiveAt()
 	described := describeRecord(record, s.Profile)
-	described.Node, described.WaitingFor, described.Refused = status.Node, cmp.Or(status.Lacking, status.Outage), status.Refused
+	described.Node, described.Refused = status.Node, status.Refused
+	described.WaitingFor, described.Outage = status.Lacking, status.Outage
 	if owner := a.Seats.Named(s.Owner); owner != nil && status.Live() {
 		if drift := profile.Drift(owner.Drift()); drift != "" {
 			described.Drift = &drift

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/doctor"
+	"github.com/sandhub/sandhub/internal/probe"
+)
+
+func doctorCommand() *cobra.Command {
+	var endpoint, file string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a deployed hub by starting real sandboxes",
+		Long:  "Check a deployed hub by starting real sandboxes. It needs the hub's SANDHUB_API_TOKEN.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if file != "" && endpoint == "" {
+				cfg, err := config.Load(file)
+				if err != nil {
+					return err
+				}
+				endpoint = cfg.URL.String()
+			}
+			hub := &api.Client{
+				Endpoint: cmp.Or(endpoint, os.Getenv("SANDHUB_ENDPOINT"), "http://"+config.DefaultListen),
+				Token:    strings.TrimSpace(os.Getenv("SANDHUB_API_TOKEN")),
+			}
+			return runDoctor(cmd, hub, asJSON)
+		},
+	}
+	cmd.Flags().StringVar(&endpoint, "endpoint", "", "the hub's URL (default $SANDHUB_ENDPOINT, or http://"+config.DefaultListen+")")
+	cmd.Flags().StringVar(&file, "config", "", "take the hub's URL from its HCL file")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
+	return cmd
+}
+
+type doctorReport struct {
+	OK     bool            `json:"ok"`
+	Error  string          `json:"error,omitempty"`
+	Checks []doctor.Result `json:"checks"`
+}
+
+func runDoctor(cmd *cobra.Command, hub *api.Client, asJSON bool) error {
+	report, failed := doctorReport{Checks: []doctor.Result{}}, 0
+	err := doctor.Run(cmd.Context(), hub, func(r doctor.Result) {
+		report.Checks = append(report.Checks, r)
+		if r.Status == doctor.Failed {
+			failed++
+		}
+		if !asJSON {
+			printResult(cmd.OutOrStdout(), r)
+		}
+	})
+	if failed > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of %d checks failed", failed, len(report.Checks)))
+	}
+	if report.OK = err == nil; !report.OK {
+		report.Error = err.Error()
+	}
+	if asJSON {
+		return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(report))
+	}
+	return err
+}
+
+func printResult(out io.Writer, r doctor.Result) {
+	if r.Runtime != "" {
+		r.Check += " (" + r.Runtime + ")"
+	}
+	_, _ = fmt.Fprintf(out, "%s  %-9s  %s\n", strings.ToUpper(string(r.Status)), r.Check, r.Detail)
+	if r.Fix != "" {
+		_, _ = fmt.Fprintf(out, "      Fix: %s\n", r.Fix)
+	}
+}
+
+func probeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "probe",
+		Short:  "Be the app of one of the doctor's sandboxes",
+		Hidden: true,
+		RunE: func(*cobra.Command, []string) error {
+			if os.Getenv("SANDHUB_SECRET") == "" {
+				return errors.New("the probe runs only in a sandbox")
+			}
+			server := http.Server{Addr: ":" + os.Getenv("PORT"), Handler: probe.Handler(), ReadHeaderTimeout: time.Minute}
+			return server.ListenAndServe()
+		},
+	}
+}

@@ -1,0 +1,144 @@
+// Package doctor checks a deployed hub from outside, by logging in as people do
+// and trying to break out of the sandboxes that it gets.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+)
+
+// A Status is how a check came out.
+type Status string
+
+// A check is skipped only for want of room, which is no failure.
+const (
+	Passed  Status = "pass"
+	Failed  Status = "fail"
+	Skipped Status = "skip"
+)
+
+// A Result is the outcome of one check.
+type Result struct {
+	Check   string `json:"check"`
+	Runtime string `json:"runtimeClass,omitempty"` // if a profile names one
+	Status  Status `json:"status"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// A finding is an error that says how a check came out.
+type finding struct {
+	status      Status
+	detail, fix string
+}
+
+func (f *finding) Error() string { return f.detail }
+
+func failure(fix, format string, args ...any) error {
+	return &finding{Failed, fmt.Sprintf(format, args...), fix}
+}
+
+func skip(why string) error { return &finding{status: Skipped, detail: "Not checked: " + why + "."} }
+
+// checkTime allows for the first start on a node, which makes the probe's image.
+const checkTime = 3 * time.Minute
+
+// Run reports each result as it comes. Its error is for a hub that it cannot
+// examine at all, or for definitions of its own that it could not remove.
+func Run(ctx context.Context, hub *api.Client, report func(Result)) (err error) {
+	profiles, err := removeLeftovers(ctx, hub)
+	if err != nil {
+		return err
+	}
+	// The room is counted before the doctor takes any.
+	capacity, capacityErr := checkCapacity(ctx, hub)
+
+	for _, class := range runtimeClasses(profiles) {
+		v := &visit{hub: hub, runtimeClass: class, sandboxes: map[role]started{}}
+		for _, check := range []struct {
+			name string
+			run  func(context.Context) (string, error)
+		}{
+			{"kernel", v.checkKernel}, {"network", v.checkNetwork}, {"ownership", v.checkOwnership},
+			{"idle", v.checkIdle}, {"limits", v.checkLimits},
+		} {
+			detail, err := v.unlessInTheWay(ctx, check.run)
+			report(result(check.name, class, detail, err))
+		}
+		err = errors.Join(err, v.dismissAll(ctx))
+	}
+	report(result("capacity", "", capacity, capacityErr))
+	return err
+}
+
+func result(check, class, detail string, err error) Result {
+	r := Result{Check: check, Runtime: class, Status: Passed, Detail: detail}
+	if found, ok := errors.AsType[*finding](err); ok {
+		r.Status, r.Detail, r.Fix = found.status, found.detail, found.fix
+	} else if err != nil {
+		r.Status, r.Detail, r.Fix = Failed, err.Error(), "See the logs of the hub and the node agent."
+	}
+	return r
+}
+
+// runtimeClasses lists those that the profiles use, with "" for the hub's default.
+func runtimeClasses(profiles []api.Profile) []string {
+	var classes []string
+	for _, p := range profiles {
+		if p.RuntimeClass == nil {
+			classes = append(classes, "")
+		} else {
+			classes = append(classes, *p.RuntimeClass)
+		}
+	}
+	if len(classes) == 0 {
+		return []string{""}
+	}
+	slices.Sort(classes)
+	return slices.Compact(classes)
+}
+
+var errInTheWay = skip("the cluster is full, and people are waiting for room")
+
+// unlessInTheWay runs a check, and gives up its sandboxes as soon as anybody
+// else waits for room.
+func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) (string, error)) (string, error) {
+	ctx, stop := context.WithTimeout(ctx, checkTime)
+	defer stop()
+	ctx, giveWay := context.WithCancelCause(ctx)
+	defer giveWay(nil)
+	if v.peopleWait(ctx) {
+		return "", errors.Join(errInTheWay, v.dismissAll(ctx))
+	}
+	go func() {
+		for pause(ctx, time.Second) == nil {
+			if v.peopleWait(ctx) {
+				giveWay(errInTheWay)
+			}
+		}
+	}()
+	detail, err := check(ctx)
+	if errors.Is(context.Cause(ctx), errInTheWay) {
+		return "", errors.Join(errInTheWay, v.dismissAll(ctx))
+	}
+	return detail, err
+}
+
+func (v *visit) peopleWait(ctx context.Context) bool {
+	all, _ := v.hub.Sandboxes(ctx)
+	return slices.ContainsFunc(all, func(s api.Sandbox) bool { return s.WaitingFor != "" && !isOwn(s.Workshop) })
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

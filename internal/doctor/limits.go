@@ -1,0 +1,139 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/probe"
+)
+
+const (
+	cullTime   = 20 * time.Second
+	fixWrapper = "Register the runtime with Docker through `sandhub wrapper`, as the manual's page on Nomad shows, and check the node's cgroups."
+)
+
+func (v *visit) checkIdle(ctx context.Context) (_ string, err error) {
+	if err := v.dismiss(ctx, neighbour); err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, v.dismiss(ctx, sleeper)) }()
+	g, err := v.get(ctx, sleeper)
+	if err != nil {
+		return "", err
+	}
+	limited, cancel := context.WithTimeout(ctx, cullTime)
+	defer cancel()
+	s, err := g.awaitEnd(limited)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "", failure("See the hub's log, and check that its Nomad token may stop jobs.",
+			"A sandbox with an idle_timeout of %d s was not gone after %v.", idleSeconds, cullTime)
+	}
+	if err != nil {
+		return "", err
+	}
+	if s.Reason.Cause != "idle" {
+		return "", failure(s.Reason.Detail, "The sandbox ended (%s) before it could be culled.", s.Reason.Cause)
+	}
+	return "An idle sandbox was culled, and its job is gone.", nil
+}
+
+func (v *visit) checkLimits(ctx context.Context) (string, error) {
+	g, err := v.get(ctx, subject)
+	if err != nil {
+		return "", err
+	}
+	cores, err := v.checkCPU(ctx, g)
+	if err == nil {
+		err = checkMemory(ctx, g)
+	}
+	if err == nil {
+		err = v.dismiss(ctx, subject)
+	}
+	if err == nil {
+		err = v.checkDisk(ctx)
+	}
+	return fmt.Sprintf("A burner got %.2f of its %v cores, a memory hog was killed, and a disk filler was stopped.", cores, cpuLimit), err
+}
+
+// checkCPU takes the node's measure, since a guest's own clock may be fooled by throttling.
+func (v *visit) checkCPU(ctx context.Context, g *guest) (cores float64, err error) {
+	began := time.Now()
+	before, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := g.try(ctx, probe.Burn, probe.Request{}); err != nil {
+		return 0, err
+	}
+	after, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
+	cores = (after.CPUSeconds - before.CPUSeconds) / time.Since(began).Seconds()
+	const slack = 1.25
+	if err == nil && cores > cpuLimit*slack {
+		err = failure(fixWrapper, "A sandbox with a CPU cap of %v cores used %.2f.", cpuLimit, cores)
+	}
+	return cores, err
+}
+
+func checkMemory(ctx context.Context, g *guest) error {
+	const greed = 2 * memoryLimit
+	if _, err := g.try(ctx, probe.Hog, probe.Request{Bytes: greed}); err == nil {
+		return failure(fixWrapper, "A sandbox with %d MiB of memory took %d MiB.", memoryLimit>>20, greed>>20)
+	}
+	s, err := g.awaitEnd(ctx)
+	if err == nil && s.Reason.Cause != "out-of-memory" && !killed(s.Reason) {
+		err = failure(s.Reason.Detail, "The memory hog ended, but not for want of memory (%s).", s.Reason.Cause)
+	}
+	return err
+}
+
+// killed allows for a runtime that does not tell Docker why it killed.
+func killed(reason *api.Reason) bool { return reason.ExitCode != nil && *reason.ExitCode == 128+9 }
+
+func (v *visit) checkDisk(ctx context.Context) error {
+	const fixStorage = "Put Docker's data on btrfs, or on XFS mounted with pquota."
+	g, err := v.get(ctx, writer)
+	if found, ok := errors.AsType[*finding](err); ok && found.status == Failed {
+		return failure(fixStorage, "A sandbox with a disk limit could not start. %s", found.fix)
+	} else if err != nil {
+		return err
+	}
+	const greed = 2 * diskLimit
+	answer, err := g.try(ctx, probe.Fill, probe.Request{Bytes: greed})
+	switch {
+	case err != nil:
+		return err
+	case answer.Error == "":
+		return failure(fixStorage, "A sandbox with %d MiB of disk wrote %d MiB.", diskLimit>>20, greed>>20)
+	case answer.Text == "":
+		return failure(fixStorage, "A sandbox with a disk could write nothing: %s.", answer.Error)
+	}
+	return nil
+}
+
+func checkCapacity(ctx context.Context, hub *api.Client) (string, error) {
+	all, err := hub.Capacity(ctx)
+	if err != nil {
+		return "", explainCapacityError(err)
+	}
+	var counts, fixes []string
+	for _, c := range all {
+		switch {
+		case isOwn(c.Profile):
+		case c.Problem != "":
+			counts, fixes = append(counts, c.Profile+": none fits"), append(fixes, c.Problem)
+		default:
+			counts = append(counts, fmt.Sprintf("%s: %d seats fit, %d more now, limited by %s", c.Profile, c.Total, c.Free, c.LimitBy))
+		}
+	}
+	if len(counts) == 0 {
+		return "No profile is defined yet.", nil
+	}
+	if len(fixes) > 0 {
+		return "", failure(strings.Join(fixes, " "), "%s.", strings.Join(counts, "; "))
+	}
+	return strings.Join(counts, "; ") + ".", nil
+}

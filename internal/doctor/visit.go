@@ -1,0 +1,153 @@
+package doctor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// A role is what one of the doctor's sandboxes is for. Each has a profile and a
+// workshop of its own, so it takes no seat of anybody's.
+type role string
+
+const (
+	subject   role = "subject"
+	neighbour role = "neighbour"
+	sleeper   role = "sleeper"
+	writer    role = "writer"
+)
+
+// The limits under test.
+const (
+	cpuLimit    = 0.5
+	memoryLimit = 256 << 20
+	diskLimit   = 64 << 20
+	idleSeconds = 2
+)
+
+// A visit is the doctor's sandboxes under one runtime. It holds two at most.
+type visit struct {
+	hub          *api.Client
+	runtimeClass string
+	sandboxes    map[role]started
+}
+
+type started struct {
+	name  string // of its profile and its workshop
+	guest *guest
+	err   error
+}
+
+// get starts the sandbox for a role, the first time that it is needed.
+func (v *visit) get(ctx context.Context, r role) (*guest, error) {
+	s, known := v.sandboxes[r]
+	if !known {
+		s.name = fmt.Sprintf("%s%d-%s-%s", namePrefix, time.Now().Unix(), strings.ToLower(rand.Text()[:4]), r)
+		s.guest, s.err = v.start(ctx, s.name, v.profile(r))
+		v.sandboxes[r] = s
+	}
+	return s.guest, s.err
+}
+
+func (v *visit) profile(r role) api.ProfileSpec {
+	spec := api.ProfileSpec{
+		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, IdleTimeout: new(600.0),
+		CPU: new(fmt.Sprint(cpuLimit)), CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
+		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
+	}
+	switch r {
+	case sleeper:
+		spec.IdleTimeout = new(float64(idleSeconds))
+	case writer:
+		spec.Disk = new(strconv.Itoa(diskLimit))
+	}
+	return spec
+}
+
+func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*guest, error) {
+	if _, err := v.hub.PutProfile(ctx, name, spec); err != nil {
+		return nil, err
+	}
+	capacity, err := v.hub.Capacity(ctx)
+	if err != nil {
+		return nil, explainCapacityError(err)
+	}
+	if slices.ContainsFunc(capacity, func(c api.Capacity) bool { return c.Profile == name && c.Total > 0 && c.Free == 0 }) {
+		return nil, errFull
+	}
+	w, err := v.hub.PutWorkshop(ctx, name, api.WorkshopSpec{Profiles: []string{name}, Key: new(rand.Text())})
+	if err != nil {
+		return nil, err
+	}
+	return join(ctx, v.hub, w)
+}
+
+var errFull = skip("the cluster has no room for a sandbox")
+
+func explainCapacityError(err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusNotImplemented {
+		return failure(`Run the hub with a runner "nomad" block.`, "The hub has the process runner, which isolates nothing.")
+	}
+	return err
+}
+
+// dismiss ends a role's sandbox, and waits until its room is free.
+func (v *visit) dismiss(ctx context.Context, r role) error {
+	s, known := v.sandboxes[r]
+	if !known {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	if err := remove(ctx, v.hub, s.name); err != nil {
+		return err
+	}
+	delete(v.sandboxes, r)
+	if s.guest == nil {
+		return nil
+	}
+	_, err := s.guest.awaitEnd(ctx)
+	return err
+}
+
+func (v *visit) dismissAll(ctx context.Context) (err error) {
+	for r := range v.sandboxes {
+		err = errors.Join(err, v.dismiss(ctx, r))
+	}
+	return err
+}
+
+const namePrefix = "sandhub-doctor-"
+
+func isOwn(name string) bool { return strings.HasPrefix(name, namePrefix) }
+
+func remove(ctx context.Context, hub *api.Client, name string) error {
+	for _, del := range []func(context.Context, string) error{hub.DeleteWorkshop, hub.DeleteProfile} {
+		if err := del(ctx, name); err != nil && !api.IsNotFound(err) {
+			return fmt.Errorf("removing the doctor's profile and workshop %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// removeLeftovers clears up after a doctor that was killed, and returns the
+// hub's own profiles.
+func removeLeftovers(ctx context.Context, hub *api.Client) ([]api.Profile, error) {
+	profiles, err := hub.Profiles(ctx)
+	for _, p := range profiles {
+		var made int64
+		if _, notOwn := fmt.Sscanf(p.Name, namePrefix+"%d-", &made); notOwn == nil && time.Since(time.Unix(made, 0)) > time.Hour {
+			err = errors.Join(err, remove(ctx, hub, p.Name))
+		}
+	}
+	return slices.DeleteFunc(profiles, func(p api.Profile) bool { return isOwn(p.Name) }), err
+}
