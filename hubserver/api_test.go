@@ -36,6 +36,8 @@ func TestTheAPIRefusesInTheWordsOfTheFile(t *testing.T) {
 		b := h.Browser()
 		b.Do("PUT", "/api/profiles/p", `{"cpu_reserve": 1}`, bearer...).Expect(t, 422, `Write \"cpuReserve\"`)
 		b.Do("PUT", "/api/profiles/p", `[`, bearer...).Expect(t, 400, "not a JSON object")
+		b.Do("PUT", "/api/profiles/p", `null`, bearer...).Expect(t, 400, "not a JSON object")
+		b.Do("GET", "/api/nothing", "", bearer...).Expect(t, 404, `"detail":`)
 		b.Do("GET", "/api/profiles", "", bearer...).Expect(t, 200, `{"items":[]}`)
 
 		got := b.Do("PUT", "/api/profiles/p", "\uFEFF{\"cpu\": 2}\r\n", bearer...).Expect(t, 200, `"cpu":"2"`)

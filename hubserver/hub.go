@@ -64,10 +64,16 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	defer sandboxes.Close()
-	definitions.OnChange = sandboxes.Reconsider
 	seats, err := seat.Open(definitions, sandboxes, db)
 	if err != nil {
 		return err
+	}
+
+	definitions.OnChange = func() {
+		if err := seats.Follow(); err != nil {
+			opts.Log.Error("could not apply a change to the seats", "error", err)
+		}
+		sandboxes.Reconsider()
 	}
 
 	var background sync.WaitGroup

@@ -190,3 +190,38 @@ func TestPastItsSeatsAWorkshopHasALine(t *testing.T) {
 		expectRunning(t, h, 2)
 	})
 }
+
+func TestARestartKeepsItsSeatThroughACrash(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		define(t, h, api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
+		seated, waiting := h.Join(), h.Browser()
+		waiting.Login(hubtest.Key).Expect(t, 202)
+		release := h.Memory.Hold(sandbox.Starting)
+		seated.Post("/hub/restart", nil).Expect(t, 202)
+		h.Restart()
+		release()
+		seated.Await().Expect(t, 200)
+		waiting.Open(waiting.Prefix).Expect(t, 202, "1st in line")
+		expectRunning(t, h, 1)
+	})
+}
+
+func TestABrokenAppStallsNobodyAndItsFixReachesTheLine(t *testing.T) {
+	opts := hubtest.Options{App: func(spec sandbox.Spec) http.Handler {
+		if spec.Command[0] == "broken" {
+			return nil
+		}
+		return http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	}}
+	inBubble(t, opts, func(t *testing.T, h *hubtest.Hub) {
+		define(t, h, api.ProfileSpec{App: &api.App{Command: []string{"broken"}}}, api.WorkshopSpec{})
+		for range 10 {
+			h.Browser().Login(hubtest.Key).Expect(t, 202)
+		}
+		last := h.Browser()
+		last.Login(hubtest.Key).Expect(t, 202, "Many people are arriving at once")
+		define(t, h, api.ProfileSpec{}, api.WorkshopSpec{})
+		time.Sleep(20 * time.Second)
+		last.Open(last.Prefix).Expect(t, 200)
+	})
+}

@@ -189,30 +189,33 @@ func (r overTCP) Dial(context.Context, string, int) (net.Conn, error) {
 	return net.Dial("tcp", r.address)
 }
 
-func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
+// joinRawApp serves each connection's first request with serve, and closes it.
+func joinRawApp(t *testing.T, serve func(net.Conn, *bufio.Reader, *http.Request)) *hubtest.Browser {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
 				defer conn.Close()
 				in := bufio.NewReader(conn)
 				if r, err := http.ReadRequest(in); err == nil {
-					_, _ = io.Copy(io.Discard, r.Body)
-					_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
-					_, _ = in.Peek(1) // the worst moment: when the next request is on its way
+					serve(conn, in, r)
 				}
 			}()
 		}
 	}()
-	b := hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), listener.Addr().String()}}).Join()
+	return hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), listener.Addr().String()}}).Join()
+}
+
+func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
+	b := joinRawApp(t, func(conn net.Conn, in *bufio.Reader, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+		_, _ = in.Peek(1) // the worst moment: when the next request is on its way
+	})
 	var clients sync.WaitGroup
 	for _, request := range [][2]string{{"GET", ""}, {"GET", ""}, {"GET", "body"}, {"POST", "body"}, {"POST", ""}, {"DELETE", ""}} {
 		clients.Go(func() {
@@ -224,4 +227,13 @@ func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
 		})
 	}
 	clients.Wait()
+}
+
+func TestAnEarlyRefusalOfAnUploadGetsThrough(t *testing.T) {
+	b := joinRawApp(t, func(conn net.Conn, _ *bufio.Reader, _ *http.Request) {
+		_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+	})
+	for range 20 {
+		b.Do("POST", b.Prefix, strings.Repeat("x", 200<<10)).Expect(t, 413)
+	}
 }

@@ -65,12 +65,12 @@ func runDev(cmd *cobra.Command, dev config.Dev) (err error) {
 // printWelcome shows only the secrets that were made up, so that those which
 // were given stay out of logs.
 func printWelcome(out io.Writer, cfg *config.Config, madeUp config.Secrets) {
-	show := func(secret, variable string) string {
+	show := func(secret, source string) string {
 		if secret == "" {
-			return "(as in " + variable + ")"
+			return "(as in " + source + ")"
 		}
 		return secret
 	}
 	_, _ = fmt.Fprintf(out, "\n  URL:          %s\n  Workshop key: %s\n  API token:    %s\n\n",
-		cfg.URL, show(madeUp.WorkshopKey, "SANDHUB_WORKSHOP_KEY"), show(madeUp.APIToken, "SANDHUB_API_TOKEN"))
+		cfg.URL, show(madeUp.WorkshopKey, "SANDHUB_WORKSHOP_KEY or the file"), show(madeUp.APIToken, "SANDHUB_API_TOKEN"))
 }

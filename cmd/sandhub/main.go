@@ -25,7 +25,7 @@ func main() {
 	}
 	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), probeCommand(), wrapperCommand())
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "sandhub:", err)

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/fields"
@@ -34,11 +36,8 @@ func (d Dev) Load() (c *Config, madeUp Secrets, err error) {
 	if err != nil {
 		return nil, madeUp, err
 	}
-	c.Nomad = nil
-	if c.DataDir == defaultDataDir {
-		c.DataDir = ""
-	}
-	c.DataDir = cmp.Or(d.DataDir, c.DataDir)
+	// The file's data folder may be that of a hub whose sandboxes run on Nomad.
+	c.Nomad, c.DataDir = nil, d.DataDir
 	if err := c.setAddress(cmp.Or(d.Listen, c.Listen), ""); err != nil {
 		return nil, madeUp, err
 	}
@@ -46,11 +45,16 @@ func (d Dev) Load() (c *Config, madeUp Secrets, err error) {
 		madeUp.APIToken = rand.Text()
 		c.Secrets.APIToken = madeUp.APIToken
 	}
-	if c.Secrets.WorkshopKey == "" {
-		madeUp.WorkshopKey = workshop.NewKey()
-		c.Secrets.WorkshopKey = madeUp.WorkshopKey
+	if err := d.addDefinitions(c); err != nil {
+		return nil, madeUp, err
 	}
-	return c, madeUp, d.addDefinitions(c)
+	for _, w := range c.Workshops {
+		if w.Key == nil && c.Secrets.WorkshopKey == "" {
+			madeUp.WorkshopKey = workshop.NewKey()
+			c.Secrets.WorkshopKey = madeUp.WorkshopKey
+		}
+	}
+	return c, madeUp, nil
 }
 
 // addDefinitions lets the file's own "dev" stand, and leaves the key to the
@@ -74,11 +78,15 @@ func (d Dev) addDefinitions(c *Config) (err error) {
 			return err
 		}
 	}
+	hasWorkshop, offered := false, false
 	for name, w := range c.Workshops {
-		if name == devName || w.Key == nil {
-			return nil
-		}
+		hasWorkshop = hasWorkshop || name == devName || w.Key == nil
+		offered = offered || slices.Contains(w.Profiles, devName)
 	}
-	c.Workshops[devName] = api.WorkshopSpec{Profiles: []string{devName}}
+	if !hasWorkshop {
+		c.Workshops[devName] = api.WorkshopSpec{Profiles: []string{devName}}
+	} else if len(d.Command) > 0 && !offered {
+		return fmt.Errorf(`the command is the app of the profile "dev", which no workshop in %s offers. Add it to a workshop's profiles`, d.File)
+	}
 	return nil
 }

@@ -71,8 +71,10 @@ func readSize(r *fields.Reader, field string) *string {
 	switch {
 	case err != nil:
 		return refuse(`is not a size. Write, for example, "512Mi" or "2Gi".`)
+	case unit == "" && size.CmpInt64(128) < 0 && !size.IsZero():
+		return refuse(`has no unit, so it counts bytes. Write "%sGi".`, number)
 	case unit == "" && size.CmpInt64(leastBytes) < 0 && !size.IsZero():
-		return refuse(`has no unit, so it counts bytes. Write "%sMi" or "%sGi".`, number, number)
+		return refuse(`has no unit, so it counts bytes. Write "%sMi".`, number)
 	case size.CmpInt64(leastBytes) < 0 || size.CmpInt64(mostBytes) > 0:
 		return refuse(`is out of range. Write a size from "8Mi" to "64Ti".`)
 	}

@@ -72,6 +72,12 @@ func Open(cfg *config.Config, db *store.Store) (*Catalog, error) {
 		errs = append(errs, c.checkWorkshop(name, spec))
 		all.workshops[name] = c.newWorkshop(name, spec)
 	}
+	for _, w := range workshops {
+		if !c.inFile(w.Name) && len(c.Offered(w)) < max(len(w.Profiles), 1) {
+			errs = append(errs, fmt.Errorf("workshop %q, made through the API, offers %q, and the file no longer defines all of that. "+
+				"Put it back, and change the workshop first.", w.Name, c.offeredNames(w.WorkshopSpec)))
+		}
+	}
 	return c, errors.Join(errs...)
 }
 

@@ -99,7 +99,11 @@ func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, err
 		ID: RandomName(), Owner: owner, Workshop: workshop, Profile: p.Name, ProfileSpec: p.Spec,
 		State: api.StateQueued, CreatedAt: time.Now().UTC(),
 	}, p)
-	if err := f.Store.PutSandbox(s.Status().Sandbox); err != nil {
+	if previous := f.Of(owner); previous != nil && previous.Status().Live() {
+		s.entitled.Store(previous.entitled.Load())
+	}
+	s.saved = ""
+	if err := s.save(); err != nil {
 		s.cancel()
 		return nil, err
 	}
@@ -130,6 +134,9 @@ func (f *Fleet) register(s *Sandbox) {
 		f.enqueue(s, previous)
 	case api.StateStopping:
 		s.cancel()
+		f.seat(s)
+	case api.StateStarting:
+		f.line = append(f.line, s)
 		f.seat(s)
 	default:
 		f.seat(s)

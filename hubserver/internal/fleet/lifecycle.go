@@ -26,6 +26,7 @@ func (s *Sandbox) bringUp() {
 	case <-s.ctx.Done():
 		return
 	}
+	s.saveOrLog()
 	if !s.submit() || !s.awaitReady() {
 		return
 	}

@@ -35,6 +35,7 @@ func (f *Fleet) seats(workshop string) int {
 
 func (f *Fleet) seat(s *Sandbox) {
 	s.seated, s.replaces = true, nil
+	s.entitled.Store(true)
 	f.taken[s.Workshop]++
 	close(s.admitted)
 }
@@ -48,10 +49,10 @@ func (f *Fleet) admit() {
 	starting := 0
 	noRoomFor := map[string]bool{} // by version: one that waits for room is not overtaken by its like
 	for _, s := range f.line {
-		if s.seated && s.Status().State == api.StateStarting {
-			starting++
-		} else if s.seated {
+		if s.seated && s.Status().State == api.StateQueued {
 			noRoomFor[s.Profile.Version] = true
+		} else if s.seated && !s.slow.Load() {
+			starting++
 		}
 	}
 	for _, s := range f.line {

@@ -14,6 +14,10 @@ const (
 	// startTimeout does not count time spent waiting for room or for an image.
 	startTimeout = 5 * time.Minute
 	probeTimeout = 30 * time.Second
+
+	// pacedTime is how long an app that is not ready counts as a start under way,
+	// so that a broken one does not stall every workshop.
+	pacedTime = 15 * time.Second
 )
 
 // awaitReady reports whether the sandbox became fit to use. No event says that
@@ -35,6 +39,9 @@ func (s *Sandbox) awaitReady() bool {
 				return true
 			}
 			waited := time.Since(began)
+			if waited > pacedTime && status.Phase == sandbox.Running && !s.slow.Swap(true) {
+				s.fleet.Reconsider()
+			}
 			if waited > startTimeout {
 				s.giveUp(err)
 			}

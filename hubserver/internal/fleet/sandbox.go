@@ -32,6 +32,8 @@ type Sandbox struct {
 	status   atomic.Pointer[Status]
 
 	activity activity
+	entitled atomic.Bool // it has a seat, or is to inherit one
+	slow     atomic.Bool // it waits only for its app, and long enough not to hold others up
 
 	saving sync.Mutex
 	saved  api.State
@@ -134,16 +136,12 @@ func (s *Sandbox) update(edit func(next *Status)) {
 	close(now.Changed)
 }
 
-// save records the latest state. A start is recorded as queued until it is
-// running, since a hub that finds either does the same: it starts it again.
+// save records the latest state. On the way up, what counts for the next hub is
+// whether the sandbox has a right to a seat: that is recorded as starting.
 func (s *Sandbox) save() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
-	record := s.Status().Sandbox
-	record.ActiveAt = s.ActiveAt()
-	if record.State == api.StateStarting {
-		record.State = api.StateQueued
-	}
+	record := s.record()
 	if record.State == s.saved {
 		return nil
 	}
@@ -152,6 +150,15 @@ func (s *Sandbox) save() error {
 	}
 	s.saved = record.State
 	return nil
+}
+
+func (s *Sandbox) record() store.Sandbox {
+	record := s.Status().Sandbox
+	record.ActiveAt = s.ActiveAt()
+	if record.State == api.StateQueued && s.entitled.Load() {
+		record.State = api.StateStarting
+	}
+	return record
 }
 
 func (s *Sandbox) saveOrLog() {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"sync"
 	"time"
 )
 
@@ -22,7 +23,7 @@ func newTransport(life context.Context, dial func(context.Context) (net.Conn, er
 			if err != nil {
 				return nil, err
 			}
-			return &boundConn{Conn: conn, unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+			return &boundConn{Conn: conn, closed: make(chan struct{}), unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 		},
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    64,
@@ -52,10 +53,26 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 type boundConn struct {
 	net.Conn
-	unbind func() bool
+	unbind  func() bool
+	closed  chan struct{}
+	closing sync.Once
+}
+
+// Write holds an error back for a moment. An app that refuses an upload answers
+// and closes, and net/http would report the failed write in place of the answer.
+func (c *boundConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		select {
+		case <-c.closed:
+		case <-time.After(time.Second):
+		}
+	}
+	return n, err
 }
 
 func (c *boundConn) Close() error {
 	c.unbind()
+	c.closing.Do(func() { close(c.closed) })
 	return c.Conn.Close()
 }

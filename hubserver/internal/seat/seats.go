@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -48,7 +49,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 			f.Release(s.Owner, fleet.SeatDeleted, "Its seat was deleted.")
 		}
 	}
-	return all, all.Prune()
+	return all, all.Follow()
 }
 
 func (all *Seats) add(record store.Seat) *Seat {
@@ -82,12 +83,28 @@ func (all *Seats) List() []*Seat {
 	return slices.Collect(maps.Values(all.byName))
 }
 
-// Prune deletes the seats of workshops that no longer exist.
-func (all *Seats) Prune() error {
+// Follow brings the seats into line with the catalog.
+func (all *Seats) Follow() error { return errors.Join(all.prune(), all.requeue()) }
+
+// prune deletes the seats of workshops that no longer exist.
+func (all *Seats) prune() error {
 	var errs []error
 	for _, s := range all.List() {
 		if _, err := all.catalog.Workshop(s.Workshop); err != nil {
 			errs = append(errs, s.Delete("Its workshop was deleted."))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// requeue gives those who wait in line the profile as it is now. They keep
+// their places, and have nothing to lose yet.
+func (all *Seats) requeue() error {
+	var errs []error
+	for _, s := range all.List() {
+		if box := s.Sandbox(); box != nil && box.Status().State == api.StateQueued && len(s.Drift()) > 0 {
+			_, err := s.Restart(box.ID)
+			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)

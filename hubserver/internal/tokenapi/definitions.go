@@ -48,9 +48,6 @@ func (a *API) addWorkshopRoutes() {
 		return a.Catalog.PutWorkshop(name, spec)
 	})
 	deleteRoute(a, "DELETE /api/workshops/{name}", "Delete a workshop", func(_ context.Context, name string) error {
-		if err := a.Catalog.DeleteWorkshop(name); err != nil {
-			return err
-		}
-		return a.Seats.Prune()
+		return a.Catalog.DeleteWorkshop(name)
 	})
 }

@@ -2,8 +2,11 @@ package tokenapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -61,9 +64,9 @@ type definition struct {
 func putRoute[Spec, Out any](a *API, pattern, summary string, put func(ctx context.Context, name string, in fields.Input) (Out, error)) {
 	route(a, pattern, summary, func(ctx context.Context, in *definition) (Out, error) {
 		input := fields.Input{CamelCase: true}
-		if err := json.Unmarshal(bytes.TrimPrefix(in.RawBody, []byte("\uFEFF")), &input.Values); err != nil {
+		if err := json.Unmarshal(bytes.TrimPrefix(in.RawBody, []byte("\uFEFF")), &input.Values); err != nil || input.Values == nil {
 			var none Out
-			return none, &api.Error{Status: http.StatusBadRequest, Detail: "The body is not a JSON object: " + err.Error()}
+			return none, &api.Error{Status: http.StatusBadRequest, Detail: fmt.Sprintf("The body is not a JSON object: %v.", cmp.Or(err, errors.New("it is null")))}
 		}
 		return put(ctx, in.Name, input)
 	})

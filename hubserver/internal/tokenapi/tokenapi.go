@@ -48,6 +48,9 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.addSandboxRoutes()
 	a.addClusterRoutes()
 	routes.Handle("GET /metrics", a.metrics())
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		problem(w, http.StatusNotFound, "The API has no route "+r.Method+" "+r.URL.Path+". See /api/openapi.json.")
+	})
 
 	mux.Handle("GET /api/openapi.json", routes)
 	mux.Handle("GET /api/openapi.yaml", routes)
@@ -63,13 +66,14 @@ func (a *API) guard(next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		w.Header().Set("Content-Type", "application/problem+json")
-		w.WriteHeader(http.StatusUnauthorized)
-		_ = json.NewEncoder(w).Encode(api.Error{
-			Status: http.StatusUnauthorized,
-			Detail: "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN as Authorization: Bearer.",
-		})
+		problem(w, http.StatusUnauthorized, "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN as Authorization: Bearer.")
 	})
+}
+
+func problem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(api.Error{Status: status, Detail: detail})
 }
 
 // explain gives an error its status.

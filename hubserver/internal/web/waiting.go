@@ -78,7 +78,9 @@ func (s *Site) lineMessage(box *fleet.Sandbox, status *fleet.Status, place fleet
 		if *w.Seats == 1 {
 			why = "The only seat is taken."
 		}
-	} else if status.Lacking != "" || status.Outage != "" {
+	} else if status.Outage != "" {
+		why = "The hub is waiting for its cluster to answer."
+	} else if status.Lacking != "" {
 		why = "There is no room for your sandbox just now."
 	}
 	return fmt.Sprintf("%s You are %s in line.", why, ordinal(place.Number))
