@@ -4,6 +4,7 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -49,6 +50,22 @@ func newDirect(b *testing.B, hub *rig.Hub) *direct {
 	return d
 }
 
+// onOpenNetwork returns the same job on a plain bridge, where no rule is bound to it.
+func (d *direct) onOpenNetwork() *direct {
+	const network = "bench-open"
+	rig.Run(d.b, "docker", "network", "create", "--internal", network)
+	d.b.Cleanup(func() { rig.Run(d.b, "docker", "network", "rm", network) })
+	open := *d
+	open.job = nomad.Job{}
+	if err := json.Unmarshal(must(json.Marshal(d.job)), &open.job); err != nil {
+		d.b.Fatal(err)
+	}
+	config := open.job.TaskGroups[0].Tasks[0].Config
+	config["network_mode"] = network
+	delete(config, "labels")
+	return &open
+}
+
 // submit starts count jobs at once, and returns the time until the last app answers.
 func (d *direct) submit(count int) time.Duration {
 	ctx, cancel := context.WithTimeout(d.b.Context(), 5*time.Minute)
@@ -61,7 +78,7 @@ func (d *direct) submit(count int) time.Duration {
 	for range count {
 		d.serial++
 		job := d.job
-		job.ID = new(fmt.Sprintf("baseline-%d-%d", began.Unix(), d.serial))
+		job.ID = new(fmt.Sprintf("baseline-%d-%d", began.UnixNano(), d.serial))
 		job.Name = job.ID
 		jobs = append(jobs, *job.ID)
 		working.Go(func() {

@@ -7,6 +7,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-const rounds = 15
+const (
+	rounds = 15
+	room   = 40
+)
 
 var lab = fmt.Sprintf(`
 	profile "lab" {
@@ -69,4 +73,33 @@ func BenchmarkIdleHub(b *testing.B) {
 	login(b, hub.Browser())
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(hub.ResidentMiB(), "after-a-login-MiB")
+}
+
+func BenchmarkFirewall(b *testing.B) {
+	closed := newDirect(b, rig.OnNomad(b, lab))
+	open := closed.onOpenNetwork()
+	var with, without []time.Duration
+	for range rounds {
+		with, without = append(with, closed.submit(1)), append(without, open.submit(1))
+	}
+	compare(b, "firewall", median(with), "open", median(without))
+}
+
+// rush logs a room in at once, and returns how long the last one took.
+func rush(b *testing.B, hub *rig.Hub) time.Duration {
+	began := time.Now()
+	var people sync.WaitGroup
+	for range room {
+		people.Go(func() { login(b, hub.Browser()) })
+	}
+	people.Wait()
+	return time.Since(began)
+}
+
+func BenchmarkNodeAgent(b *testing.B) {
+	hub := rig.OnNomad(b, lab)
+	rush(b, hub)
+	time.Sleep(2 * time.Second)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(hub.Agent.ResidentMiB(), "MiB")
 }
