@@ -146,3 +146,8 @@ func TestOnAFullClusterTheDoctorTakesNobodysPlace(t *testing.T) {
 	expectResult(t, results["capacity"], doctor.Passed, "1 seats fit, 0 more now, limited by CPU")
 	seated.Open(seated.Prefix).Expect(t, 200)
 }
+
+// openFirewall lets sandboxes reach the host and each other, until the next agent starts.
+func openFirewall(t *testing.T) {
+	rig.Run(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept")
+}
