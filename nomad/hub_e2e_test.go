@@ -42,6 +42,7 @@ func newRunner(t *testing.T, hubID string) *Runner {
 	if err != nil {
 		t.Fatal(err)
 	}
+	r.nomad.SetSecretID(hubToken)
 	t.Cleanup(r.nomad.Close)
 	return r
 }
@@ -147,7 +148,9 @@ func (h *testHub) inspect(id, format string) string {
 // host runs a command in the testbed, outside any sandbox.
 func host(t *testing.T, command ...string) string {
 	t.Helper()
-	output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = append(cmd.Environ(), "NOMAD_TOKEN="+managementToken)
+	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%q: %v: %s", command, err, output)
 	}

@@ -25,6 +25,8 @@ func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
 		"runc":            {func(s *sandbox.Spec) { s.RuntimeClass = "runc" }, sandbox.StartFailed, "allow_shared_kernel"},
 		"too much memory": {func(s *sandbox.Spec) { s.Limits.MemoryBytes = 1 << 50 }, sandbox.TooBig, "memory"},
 		"too much CPU":    {func(s *sandbox.Spec) { s.Limits.MilliCPUReserve = 9_000_000 }, sandbox.TooBig, "9000000m"},
+		"no GPU":          {func(s *sandbox.Spec) { s.GPU = true }, sandbox.NoNode, "has a GPU"},
+		"no spot node":    {func(s *sandbox.Spec) { s.Spot = true }, sandbox.NoNode, "marked as spot"},
 		"no command":      {func(s *sandbox.Spec) { s.Port = 8100 }, sandbox.StartFailed, "has no command"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -41,26 +43,6 @@ func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestFullClusterBlocksUntilThereIsRoom(t *testing.T) {
-	h := newHub(t)
-	nodes, err := h.fetchNodes(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	first, second := baseSpec("runc"), baseSpec("runc")
-	first.Limits.MemoryBytes = nodes[0].memoryMB * mebibyte * 6 / 10
-	second.Limits = first.Limits
-	h.run(first)
-	h.start(second)
-	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
-		if status := hub.await(second.ID, sandbox.Blocked); status.Lacking != "memory" {
-			t.Errorf("it lacks %q, want memory", status.Lacking)
-		}
-	}
-	h.stop(first.ID)
-	h.await(second.ID, sandbox.Running)
 }
 
 func TestReplacementIsNotTheSandbox(t *testing.T) {

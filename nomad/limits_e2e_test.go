@@ -11,9 +11,8 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// cgroupValue reads the first word of a setting from the host's side, under either cgroup version.
-func cgroupValue(t *testing.T, pid, controller, v1File, v2File string) string {
-	var file string
+// cgroupFile finds a process's setting from the host's side, under either cgroup version.
+func cgroupFile(t *testing.T, pid, controller, v1File, v2File string) (file string) {
 	for line := range strings.Lines(host(t, "cat", "/proc/"+pid+"/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if strings.Contains(","+parts[1]+",", ","+controller+",") {
@@ -22,7 +21,12 @@ func cgroupValue(t *testing.T, pid, controller, v1File, v2File string) string {
 		}
 		file = filepath.Join("/sys/fs/cgroup", parts[2], v2File)
 	}
-	value, err := os.ReadFile(file)
+	return file
+}
+
+// cgroupValue reads the first word of a setting.
+func cgroupValue(t *testing.T, pid, controller, v1File, v2File string) string {
+	value, err := os.ReadFile(cgroupFile(t, pid, controller, v1File, v2File))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,15 +52,6 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 			t.Errorf("the swap limit is %s", got)
 		}
 	})
-}
-
-func TestOutOfMemoryIsNamed(t *testing.T) {
-	h := newHub(t)
-	spec := baseSpec("runc", "dd", "if=/dev/zero", "of=/dev/null", "bs=400M")
-	h.start(spec)
-	if failure := h.await(spec.ID, sandbox.Ended).Failure; failure.Cause != sandbox.OutOfMemory {
-		t.Errorf("got %#v", failure)
-	}
 }
 
 func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {

@@ -20,12 +20,19 @@ var (
 	testbed    = os.Getenv("TESTBED_DIR")
 	nodeConfig = config.Node{Socket: filepath.Join(testbed, "node.sock"), Subnet: "10.213.208.0/20"}
 
+	// The runner and the agent get the least policies; only commands get this.
+	managementToken = os.Getenv("NOMAD_TOKEN")
+	hubToken        = os.Getenv("TESTBED_HUB_TOKEN")
+
 	// stopAgent stops the node agent that the tests share.
 	stopAgent func()
 )
 
 func TestMain(m *testing.M) {
 	err := checkTestbed()
+	if err == nil {
+		err = os.Setenv("NOMAD_TOKEN", os.Getenv("TESTBED_NODE_TOKEN"))
+	}
 	if err == nil {
 		err = startAgent()
 	}
@@ -63,6 +70,7 @@ func startAgent() error {
 	if err != nil {
 		return err
 	}
+	r.nomad.SetSecretID(hubToken)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		if _, err = r.place(ctx, baseSpec("gvisor"), func() {}); err == nil {
 			return nil

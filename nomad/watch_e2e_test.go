@@ -52,6 +52,7 @@ func newLinkedHub(t *testing.T) (*testHub, *link) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	r.nomad.SetSecretID(hubToken)
 	return watchRunner(t, r), l
 }
 

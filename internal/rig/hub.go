@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -41,6 +42,11 @@ func Dev(t testing.TB, env []string, args ...string) *Hub {
 // config is added to their file.
 func OnNomad(t testing.TB, config string) *Hub {
 	t.Helper()
+	return onNomad(t, "", config)
+}
+
+func onNomad(t testing.TB, runnerConfig, config string) *Hub {
+	t.Helper()
 	address := FreeAddress(t)
 	file := WriteFile(t, "hub.hcl", fmt.Sprintf(`
 		listen   = %q
@@ -48,15 +54,21 @@ func OnNomad(t testing.TB, config string) *Hub {
 		runner "nomad" {
 		  runtime_class       = "gvisor"
 		  allow_shared_kernel = true
+		  %s
 		}
 		node { socket = %q }
-		%s`, address, t.TempDir(), filepath.Join(Testbed(t), "node.sock"), config))
-	agent := Start(t, nil, Path("bin/sandhub"), "node", "--config", file)
+		%s`, address, t.TempDir(), runnerConfig, filepath.Join(Testbed(t), "node.sock"), config))
+	agent := Start(t, nomadToken("NODE"), Path("bin/sandhub"), "node", "--config", file)
 	agent.AwaitOutput("the node agent is ready")
-	h := serve(t, address, Start(t, Secrets, Path("bin/sandhub"), "serve", "--config", file))
+	h := serve(t, address, Start(t, append(nomadToken("HUB"), Secrets...), Path("bin/sandhub"), "serve", "--config", file))
 	h.Agent = agent
 	t.Cleanup(h.StopSandboxes)
 	return h
+}
+
+// nomadToken is the environment of a program that has only its role's policy from nomad/acl.
+func nomadToken(role string) []string {
+	return []string{"NOMAD_TOKEN=" + os.Getenv("TESTBED_"+role+"_TOKEN")}
 }
 
 func serve(t testing.TB, address string, p *Process) *Hub {

@@ -1,0 +1,176 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// underAttack runs a test beside a neighbour. The test calls unharmed while its attack is at its worst.
+func underAttack(t *testing.T, test func(h *testHub, class string, unharmed func())) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		h := newHub(t)
+		app := baseSpec(class, httpd...)
+		app.Port, app.Limits.DiskBytes = 8100, 40*mebibyte
+		neighbour := h.run(app)
+		eventually(t, "the neighbour's app", func() bool { return h.answers(neighbour) })
+		test(h, class, func() {
+			t.Helper()
+			if !h.answers(neighbour) {
+				t.Error("the neighbour's app does not answer")
+			}
+			h.sh(neighbour, "dd if=/dev/zero of=file bs=1M count=2 conv=fsync && cp file /dev/shm && rm file /dev/shm/file")
+		})
+	})
+}
+
+// expectStopped runs a script, which must be bounded, to its end under a high
+// limit, and then has it fail under a low one.
+func expectStopped(t *testing.T, script string, limit func(*sandbox.Limits) *int64, low, high int64) {
+	underAttack(t, func(h *testHub, class string, unharmed func()) {
+		control, attacker := baseSpec(class), baseSpec(class)
+		control.Limits.MemoryBytes, attacker.Limits.MemoryBytes = 1<<30, 1<<30
+		*limit(&control.Limits), *limit(&attacker.Limits) = high, low
+		h.sh(h.run(control), script)
+		h.stop(control.ID)
+
+		h.sh(h.run(attacker), "true")
+		var output bytes.Buffer
+		code, err := h.Exec(h.t.Context(), attacker.ID, sandbox.Command{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output})
+		if err == nil && code == 0 { // an error is the sandbox's own death
+			h.t.Errorf("it ran to its end under a limit of %d: %s", low, &output)
+		}
+		unharmed()
+	})
+}
+
+func TestFieldCase19EveryWritablePathFillsUp(t *testing.T) {
+	memory := func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }
+	disk := func(l *sandbox.Limits) *int64 { return &l.DiskBytes }
+	const fill = "dd if=/dev/zero bs=1M conv=fsync "
+	t.Run("tmpfs", func(t *testing.T) {
+		expectStopped(t, fill+"count=70 of=/tmp/big && "+fill+"count=70 of=big", memory, 128*mebibyte, 512*mebibyte)
+	})
+	t.Run("shm", func(t *testing.T) {
+		expectStopped(t, fill+"count=63 of=/dev/shm/big", memory, 60*mebibyte, 512*mebibyte)
+	})
+	t.Run("disk", func(t *testing.T) { expectStopped(t, fill+"count=60 of=big", disk, 30*mebibyte, 200*mebibyte) })
+}
+
+func TestFieldCase19ALogFloodIsCutShort(t *testing.T) {
+	const flood, bound = "yes $(seq -s- 200) | head -c 12000000; echo; echo flooded", 5 * mebibyte
+	logBytes := func(t *testing.T, container string) int {
+		usage := host(t, "du", "-sb", filepath.Join(testbed, "docker/containers", container))
+		return number(t, strings.Fields(usage)[0])
+	}
+	// No profile raises this limit, so the control is a container with a higher one.
+	control := host(t, "docker", "create", "--network=none", "--log-driver=local", "--log-opt=max-size=100m", "testbed/busybox:1", "sh", "-c", flood)
+	defer host(t, "docker", "rm", "-f", control)
+	host(t, "docker", "start", control)
+	eventually(t, "the control's log to pass the bound", func() bool { return logBytes(t, control) > 2*bound })
+
+	underAttack(t, func(h *testHub, class string, unharmed func()) {
+		id := h.run(baseSpec(class, "sh", "-c", flood+"; sleep 3600"))
+		unharmed()
+		eventually(h.t, "the flood to end", func() bool {
+			output, _ := h.Output(h.t.Context(), id)
+			return bytes.HasSuffix(output, []byte("flooded\n"))
+		})
+		if size := logBytes(h.t, h.container(id)); size > bound {
+			h.t.Errorf("the node keeps %d bytes", size)
+		}
+	})
+}
+
+func TestFieldCase20AForkBombRunsOut(t *testing.T) {
+	const bomb = "for i in $(seq 150); do sleep 3600 >/dev/null 2>&1 & done"
+	expectStopped(t, bomb, func(l *sandbox.Limits) *int64 { return &l.Pids }, 100, 2000)
+}
+
+func TestFieldCase20AMemoryHogIsKilledAndToldSo(t *testing.T) {
+	underAttack(t, func(h *testHub, class string, unharmed func()) {
+		for memory, want := range map[int64]sandbox.Cause{128 * mebibyte: sandbox.OutOfMemory, 512 * mebibyte: sandbox.Exited} {
+			spec := baseSpec(class, "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1")
+			spec.Limits.MemoryBytes = memory
+			h.start(spec)
+			if failure := h.await(spec.ID, sandbox.Ended).Failure; failure.Cause != want || want == sandbox.Exited && failure.ExitCode != 0 {
+				h.t.Errorf("with %d bytes: %#v, want %s", memory, failure, want)
+			}
+			unharmed()
+		}
+	})
+}
+
+// Only under runc: gVisor is one process to the host, and dies whole.
+func TestAChildKilledForMemoryDoesNotExplainALaterExit(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc", "sh", "-c", "until [ -e done ]; do sleep 0.1; done; exit 3"))
+	h.want(id, "{ dd if=/dev/zero of=/dev/null bs=200M count=1; } 2>/dev/null; echo $?", "137")
+	_, _ = h.Exec(t.Context(), id, sandbox.Command{Args: []string{"touch", "done"}}) // it may end first
+	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.ExitCode != 3 {
+		t.Errorf("got %#v, want an exit with status 3", failure)
+	}
+}
+
+func TestFieldCase20ACPUBurnerGetsOnlyItsQuota(t *testing.T) {
+	const low, bound = 200, 300 // thousandths of a core; the kernel's accounting is coarse
+	underAttack(t, func(h *testHub, class string, unharmed func()) {
+		burn := func(milliCPU int64) string {
+			spec := baseSpec(class, "sh", "-c", "for i in 1 2 3; do while :; do :; done & done; wait")
+			spec.Limits.MilliCPU, spec.Limits.MilliCPUReserve = milliCPU, low
+			return h.run(spec)
+		}
+		control := burn(1000)
+		eventually(h.t, "the control to pass the bound", func() bool { used, _ := h.cpuPerPeriod(control); return used > bound })
+		h.stop(control)
+
+		attacker := burn(low)
+		eventually(h.t, "the burner to be throttled", func() bool {
+			used, throttled := h.cpuPerPeriod(attacker)
+			if used > bound {
+				h.t.Fatalf("it used %dm under a cap of %dm", used, low)
+			}
+			return throttled
+		})
+		unharmed()
+	})
+}
+
+// cpuPerPeriod measures in the scheduler's own periods of 100 ms, so that a busy machine changes nothing.
+func (h *testHub) cpuPerPeriod(id string) (milliCPU int, throttled bool) {
+	file := cgroupFile(h.t, h.inspect(id, "{{.State.Pid}}"), "cpu", "cpu.stat", "cpu.stat")
+	counter := func(name string) int {
+		text, _ := os.ReadFile(file)
+		_, rest, _ := strings.Cut(string(text), name+" ")
+		value, _, _ := strings.Cut(rest, "\n")
+		return number(h.t, value)
+	}
+	used := func() time.Duration {
+		stats, err := h.Stats(h.t.Context(), id)
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		return stats.CPUTime
+	}
+	periods, throttles, before := counter("nr_periods"), counter("nr_throttled"), used()
+	eventually(h.t, "ten periods", func() bool { return counter("nr_periods") >= periods+10 })
+	spent := used() - before
+	return int(spent.Microseconds()) / 100 / (counter("nr_periods") - periods), counter("nr_throttled") > throttles
+}
+
+func number(t *testing.T, text string) int {
+	t.Helper()
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}

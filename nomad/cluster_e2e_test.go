@@ -1,0 +1,126 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+func (h *testHub) room(spec sandbox.Spec) sandbox.Room {
+	h.t.Helper()
+	room, err := h.Room(h.t.Context(), spec)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return room
+}
+
+func TestFieldCase8AFullClusterNamesWhatRanOut(t *testing.T) {
+	for lacking, takeMostOf := range map[string]func(node, *sandbox.Limits){
+		"memory": func(n node, l *sandbox.Limits) { l.MemoryBytes = n.memoryMB * mebibyte * 6 / 10 },
+		"CPU":    func(n node, l *sandbox.Limits) { l.MilliCPUReserve = n.mhz * 600 / n.mhzPerCore },
+	} {
+		t.Run(lacking, func(t *testing.T) {
+			h := newHub(t)
+			nodes, err := h.fetchNodes(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			first, second := baseSpec("runc"), baseSpec("runc")
+			takeMostOf(nodes[0], &first.Limits)
+			second.Limits = first.Limits
+			shape := sandbox.Spec{RuntimeClass: "runc", Limits: first.Limits}
+			eventually(t, "room for one", func() bool { return h.room(shape) == sandbox.Room{Total: 1, Free: 1, LimitBy: lacking} })
+			h.run(first)
+			if own, other := h.room(shape), newHub(t).room(shape); own.Total != 1 || own.Free != 0 || other.Total != 0 {
+				t.Errorf("the hub sees %+v, and another hub %+v", own, other)
+			}
+			h.start(second)
+			for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
+				if status := hub.await(second.ID, sandbox.Blocked); status.Lacking != lacking {
+					t.Errorf("it lacks %q", status.Lacking)
+				}
+			}
+			h.stop(first.ID)
+			h.await(second.ID, sandbox.Running)
+		})
+	}
+}
+
+func TestImageIDFollowsTheNameAndASandboxKeepsItsOwn(t *testing.T) {
+	h := newHub(t)
+	spec := baseSpec("runc")
+	spec.Image, spec.Limits.DiskBytes = buildImage(t, "touch /old"), 40*mebibyte
+	expectCurrent := func() string {
+		want := host(t, "docker", "image", "inspect", "--format", "{{.Id}}", spec.Image)
+		if got, err := h.ImageID(t.Context(), spec.Image); got != want {
+			t.Errorf("ImageID is %q (%v), want %s", got, err, want)
+		}
+		return want
+	}
+	old := expectCurrent()
+	h.run(spec)
+	host(t, "docker", "tag", "testbed/busybox:1", spec.Image)
+	expectCurrent()
+	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
+		if got := hub.await(spec.ID, sandbox.Running).ImageID; got != old {
+			t.Errorf("the sandbox has the image %q, want %s", got, old)
+		}
+	}
+}
+
+func TestTheHubsTokenDoesNothingElse(t *testing.T) {
+	h := newHub(t)
+	node, alloc, err := h.locate(t.Context(), h.run(baseSpec("runc")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		{"alloc", "exec", "-i=false", "-t=false", alloc, "true"},
+		{"alloc", "fs", alloc},
+		{"operator", "api", "/v1/client/fs/logs/" + alloc + "?task=sandbox&type=stdout"},
+		{"alloc", "signal", alloc},
+		{"node", "eligibility", "-disable", node.NodeID},
+		{"node", "meta", "apply", "-node-id", node.NodeID, "changed=true"},
+		{"acl", "token", "list"},
+	} {
+		output := host(t, append([]string{"sh", "-c", `NOMAD_TOKEN=$TESTBED_HUB_TOKEN nomad "$@" 2>&1 || true`, "sh"}, args...)...)
+		if !strings.Contains(output, "Permission denied") {
+			t.Errorf("nomad %s: %s", args, output)
+		}
+	}
+}
+
+func TestAnotherNamespaceNeedsItsOwnPolicy(t *testing.T) {
+	policy, err := os.ReadFile("acl/hub.hcl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "lab.hcl")
+	if err := os.WriteFile(file, []byte(strings.Replace(string(policy), `"default"`, `"lab"`, 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	host(t, "nomad", "namespace", "apply", "lab")
+	host(t, "nomad", "acl", "policy", "apply", "lab", file)
+	token := host(t, "nomad", "acl", "token", "create", "-policy", "lab", "-ttl", "10m", "-t", "{{.SecretID}}")
+	t.Setenv("NOMAD_NAMESPACE", "lab")
+
+	r := newRunner(t, newID())
+	if err := r.Start(t.Context(), baseSpec("runc")); !errors.Is(err, errDenied) {
+		t.Errorf("with the token for the default namespace: %v", err)
+	}
+	r.nomad.SetSecretID(token)
+	h := watchRunner(t, r)
+	spec := baseSpec("runc")
+	h.want(h.run(spec), "echo here", "here")
+	host(t, "nomad", "job", "status", "-namespace", "lab", h.jobID(spec.ID))
+	if room := h.room(spec); room.Free != room.Total-1 {
+		t.Errorf("the room is %+v, want one taken", room)
+	}
+}
