@@ -124,3 +124,21 @@ func TestAnotherNamespaceNeedsItsOwnPolicy(t *testing.T) {
 		t.Errorf("the room is %+v, want one taken", room)
 	}
 }
+
+// There is no GPU here, so this shows only that Nomad's scheduler understands the request.
+func TestNomadLooksForTheGPU(t *testing.T) {
+	h := newHub(t)
+	spec := baseSpec("gvisor")
+	p, err := h.place(t.Context(), spec, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.gpu = modelPattern("nvidia-l4")
+	plan, _, err := h.nomad.Jobs().Plan(buildJob(h.jobID(spec.ID), spec, p), false, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reasons := plan.FailedTGAllocs[taskName]; reasons == nil || reasons.ConstraintFiltered["missing devices"] != 1 {
+		t.Errorf("the scheduler says %+v", reasons)
+	}
+}

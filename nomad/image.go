@@ -82,10 +82,27 @@ func (answers imageAnswers) agreed() (image agent.Image, nodes []node, err error
 	if len(nodes) > 0 {
 		return image, nodes, nil
 	}
-	if i := slices.IndexFunc(answers, func(a imageAnswer) bool { return isHopeless(a.err) }); i >= 0 {
-		return image, nil, answers[i].err
+	return image, nil, answers.failure()
+}
+
+// failure prefers a node's refusal, or one dead agent would have every wrong name retried for good.
+func (answers imageAnswers) failure() error {
+	var refusal *sandbox.Failure
+	var outage error
+	for _, answer := range answers {
+		if failure, ok := errors.AsType[*sandbox.Failure](answer.err); ok {
+			refusal = cmp.Or(refusal, failure)
+		} else if outage == nil {
+			outage = fmt.Errorf("preparing the image on node %s: %w", answer.node.name, answer.err)
+		}
 	}
-	return image, nil, fmt.Errorf("preparing the image on node %s: %w", answers[0].node.name, answers[0].err)
+	switch {
+	case refusal == nil:
+		return outage
+	case outage == nil:
+		return refusal
+	}
+	return fail(refusal.Cause, "%s Another node could not be asked (%v).", refusal.Detail, outage)
 }
 
 type pull struct{ nodeID, image string }

@@ -1,0 +1,138 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/rig"
+)
+
+// One story, because each change of a node takes Nomad many seconds to notice.
+// A node holds only one "big" sandbox, which is how they are steered.
+func TestFieldCase8AndAFarNodeThatJoinsIsLostAndIsDrained(t *testing.T) {
+	rig.Testbed(t)
+	nodeMB, err := strconv.Atoi(rig.Run(t, "nomad", "node", "status", "-self", "-t", "{{.NodeResources.Memory.MemoryMB}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	hub, far := rig.OnTwoNodes(t, offer("small", `memory = "128Mi"`)+offer("spot", "memory = \"128Mi\"\nspot = true")+
+		offer("big", fmt.Sprintf(`memory = "%dMi"`, nodeMB*6/10)))
+	join := func(key string) participant {
+		p := participant{Browser: hub.Browser(), t: t, hub: hub}
+		p.Login(key)
+		return p
+	}
+
+	t.Log("the hub refuses an agent that has another node's certificate")
+	far.StartAgent("other", true)
+	thrifty := join("spot")
+	thrifty.waitsFor("certificate is for [sandhub://node/other]")
+
+	t.Log("a spot profile goes to the spot node, and no other does, though it has room")
+	far.StartAgent("far", true)
+	thrifty.runsOn("far")
+	neighbour, filler := join("small"), join("big")
+	neighbour.runsOn("near")
+	filler.runsOn("near")
+	nearShell := hub.Terminal(neighbour.Browser)
+	nearShell.Expect("kept=$((6*7)); echo is-$kept", "is-42")
+	ada := join("big")
+	ada.waitsFor("memory")
+	ada.Open(ada.Prefix).Expect(t, http.StatusAccepted, "in line")
+
+	t.Log("a node that becomes suitable takes the sandbox that waits, and serves its websocket")
+	far.StartAgent("far", false)
+	lost := ada.runsOn("far")
+	farShell := hub.Terminal(ada.Browser)
+	farShell.Expect("echo far-$((6*7))", "far-42")
+	if containers := far.Containers(); len(containers) != 2 {
+		t.Fatalf("the far node has %q, want two sandboxes", containers)
+	}
+	filler.Open("/hub/logout")
+
+	t.Log("the link is cut")
+	restore := far.Cut()
+	join("small").runsOn("near")
+	ada.ends("node-lost", "was lost")
+	farShell.AwaitClose()
+	ada.Post("/hub/restart", url.Values{"sandbox": {lost.ID}})
+	ada.runsOn("near")
+
+	t.Log("the node returns, and keeps nothing")
+	restore()
+	far.AwaitNomad("{{.Status}}", "ready")
+	expectEmpty(t, far)
+
+	t.Log("a drain ends a sandbox long before its deadline")
+	bob := join("big")
+	bob.runsOn("far")
+	rig.Run(t, "nomad", "node", "drain", "-enable", "-deadline", "1h", "-detach", "-yes", far.ID)
+	bob.ends("node-drained", "taken out of service")
+	expectEmpty(t, far)
+
+	nearShell.Expect("echo still-$kept", "still-42")
+}
+
+// offer defines a profile, and a workshop for it whose key is its name.
+func offer(name, fields string) string {
+	return fmt.Sprintf("profile %[1]q {\nimage = %[2]q\ncpu_reserve = \"50m\"\n%[3]s\n}\nworkshop %[1]q {\nkey = %[1]q\nprofiles = [%[1]q]\n}\n", name, rig.Image, fields)
+}
+
+func expectEmpty(t *testing.T, far *rig.FarNode) {
+	t.Helper()
+	rig.Eventually(t, func() error {
+		if left := far.Containers(); len(left) > 0 {
+			return fmt.Errorf("the far node still has %q", left)
+		}
+		return nil
+	})
+}
+
+type participant struct {
+	*hubtest.Browser
+	t   *testing.T
+	hub *rig.Hub
+}
+
+// awaitSandbox waits until the admin sees a sandbox of this seat that matches.
+func (p participant) awaitSandbox(what string, matches func(api.Sandbox) bool) (found api.Sandbox) {
+	p.t.Helper()
+	rig.Eventually(p.t, func() error {
+		var seen string
+		for _, found = range p.hub.Sandboxes() {
+			if found.Owner != p.Seat() {
+				continue
+			}
+			if matches(found) {
+				return nil
+			}
+			seen += fmt.Sprintf("; one is %s on %q, waits for %q, ended with %+v", found.State, found.Node, found.WaitingFor+found.Outage, found.Reason)
+		}
+		return fmt.Errorf("no sandbox of %s %s%s", p.Seat(), what, seen)
+	})
+	return found
+}
+
+func (p participant) runsOn(node string) api.Sandbox {
+	p.t.Helper()
+	return p.awaitSandbox("runs on "+node, func(s api.Sandbox) bool { return s.State == api.StateRunning && s.Node == node })
+}
+
+func (p participant) waitsFor(text string) {
+	p.t.Helper()
+	p.awaitSandbox("waits for "+text, func(s api.Sandbox) bool { return strings.Contains(s.WaitingFor+s.Outage, text) })
+}
+
+func (p participant) ends(cause, told string) {
+	p.t.Helper()
+	p.awaitSandbox("ended as "+cause, func(s api.Sandbox) bool { return s.State == api.StateEnded && s.Reason.Cause == cause })
+	p.Open(p.Prefix).Expect(p.t, http.StatusFailedDependency, told)
+}
