@@ -1,8 +1,14 @@
 package nomad
 
 import (
+	"cmp"
+	"net/netip"
+	"strings"
+
+	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/firewall"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
@@ -12,7 +18,8 @@ var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`
 
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	image := p.image
-	command, env := spec.Bind("0.0.0.0", spec.Port, "")
+	command, env := spec.Bind("0.0.0.0", spec.Port, serviceURL(image.Gateway, firewall.GatewayPort))
+	announceProxy(env, spec.Egress, image.Gateway)
 	env["HOME"] = image.WorkDir
 	switch {
 	case len(command) > 0:
@@ -28,14 +35,43 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 		Command:     command,
 		Env:         env,
 		Scratch:     scratchFolders(spec.Limits, image),
+		Egress:      spec.Egress,
+		Resolver:    image.Gateway,
+	}
+}
+
+func serviceURL(gateway netip.Addr, port uint16) string {
+	return "http://" + netip.AddrPortFrom(gateway, port).String()
+}
+
+// announceProxy sets each variable in both cases, since programs differ in which
+// they read. What the profile sets in either case wins.
+func announceProxy(env map[string]string, policy egress.Policy, gateway netip.Addr) {
+	if len(policy.Hosts) == 0 || policy.Internet {
+		return
+	}
+	direct := []string{"localhost", "127.0.0.1", gateway.String()}
+	for _, network := range policy.Networks {
+		direct = append(direct, strings.TrimSuffix(network.String(), "/32"))
+	}
+	proxy := serviceURL(gateway, firewall.ProxyPort)
+	for upper, value := range map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": strings.Join(direct, ",")} {
+		lower := strings.ToLower(upper)
+		value = cmp.Or(env[upper], env[lower], value)
+		for _, name := range []string{upper, lower} {
+			if _, own := env[name]; !own {
+				env[name] = value
+			}
+		}
 	}
 }
 
 // networkConfig is the part of the Docker driver's configuration that attaches a sandbox.
-func networkConfig(sandbox.Spec, placement) map[string]any {
+func networkConfig(spec sandbox.Spec, _ placement) map[string]any {
 	return map[string]any{
-		"network_mode": agent.Network,
+		"network_mode": agent.NetworkFor(spec.Egress),
 		// Or Docker's resolver may forward queries from the host's side of the firewall.
+		// The wrapper gives the sandbox another resolv.conf.
 		"dns_servers": []string{"127.0.0.1"},
 	}
 }

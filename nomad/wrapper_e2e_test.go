@@ -28,9 +28,14 @@ func checkWrapper(t *testing.T, script, want string, command func(env string) *e
 	}
 	check(ordersEntry(script), true, want)
 	check("OTHER=1", false, "SANDHUB_ORDERS is not set")
-	defer restoreFirewall(t)
-	host(t, "nft", "delete", "table", "inet", "sandhub")
-	check(ordersEntry(script), false, "firewall is not loaded")
+	for _, damage := range []string{"delete table inet sandhub", "flush table bridge sandhub"} {
+		stopAgent() // or it would repair the damage
+		host(t, "nft", damage)
+		check(ordersEntry(script), false, "firewall is not loaded")
+		if err := startAgent(); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestWrapperAsRuntime(t *testing.T) {

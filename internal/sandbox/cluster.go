@@ -26,7 +26,7 @@ type Room struct {
 }
 
 // A Survey is what the doctor needs to know from outside a sandbox. Each
-// listener answers a TCP connection, or a UDP datagram, with Token.
+// listener answers a TCP connection with Token, and closes it.
 type Survey struct {
 	Kernel string `json:"kernel"` // the node's `uname -r`
 	BootID string `json:"bootId"` // its /proc/sys/kernel/random/boot_id

@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/netip"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ const allocLabel = "com.hashicorp.nomad.alloc_id"
 // containers follows the containers that carry sandhub's label, and no others.
 type containers struct {
 	docker     *client.Client
+	guard      *guard
 	log        *slog.Logger
 	listed     chan struct{} // closed once those that ran before the agent are known
 	markListed func()
@@ -44,14 +46,15 @@ type liveContainer struct {
 type details struct {
 	id      string
 	life    context.Context // ends with the container
-	address netip.Addr
 	environ []string
+	tenant  *tenant // nil if it is cut off from the network, and then:
+	cutOff  error
 }
 
-func newContainers(docker *client.Client, log *slog.Logger) *containers {
+func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *containers {
 	listed := make(chan struct{})
 	return &containers{
-		docker: docker, log: log,
+		docker: docker, guard: guard, log: log,
 		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }),
 		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{},
 	}
@@ -61,13 +64,17 @@ func sandboxFilter() client.Filters {
 	return client.Filters{}.Add("label", agent.SandboxLabel, allocLabel)
 }
 
+func eventsFromNow() string {
+	now := time.Now()
+	return fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond())
+}
+
 // follow tracks containers until Docker's event stream breaks.
 func (c *containers) follow(ctx context.Context) error {
 	streaming, cancel := context.WithCancel(ctx)
 	defer cancel()
-	now := time.Now()
 	stream := c.docker.Events(streaming, client.EventsListOptions{
-		Since:   fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond()),
+		Since:   eventsFromNow(),
 		Filters: sandboxFilter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionDie)),
 	})
 	if err := c.resync(ctx); err != nil {
@@ -143,10 +150,24 @@ func (c *containers) inspect(life context.Context, id string) (details, error) {
 		return details{}, err
 	}
 	d := details{id: id, life: life, environ: found.Container.Config.Env}
-	if endpoint := found.Container.NetworkSettings.Networks[agent.Network]; endpoint != nil {
-		d.address = endpoint.IPAddress
+	t, err := newTenant(life, found.Container)
+	if err != nil {
+		d.cutOff = fmt.Errorf("the sandbox is cut off from the network: %w", err)
+		c.log.Debug("admitting a sandbox", "container", id, "error", d.cutOff) // usually it has just ended
+		return d, nil
 	}
+	d.tenant = c.guard.admit(t)
 	return d, nil
+}
+
+// awaitInspections returns once the guard has been told of every container that is known to run.
+func (c *containers) awaitInspections() {
+	c.mu.Lock()
+	allocs := slices.Collect(maps.Keys(c.live))
+	c.mu.Unlock()
+	for _, alloc := range allocs {
+		_, _ = c.running(alloc)
+	}
 }
 
 // running finds an allocation's container, from memory once it has been inspected.

@@ -26,11 +26,14 @@ func (s *server) dial(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if !s.subnet.Contains(target.address) {
-		return fmt.Errorf("the sandbox has no address in %s", s.subnet)
+	if target.cutOff != nil {
+		return target.cutOff
+	}
+	if err := target.tenant.awaitBinding(r.Context()); err != nil {
+		return err
 	}
 	dialer := net.Dialer{Timeout: dialTimeout}
-	app, err := dialer.DialContext(r.Context(), "tcp", netip.AddrPortFrom(target.address, uint16(port)).String())
+	app, err := dialer.DialContext(r.Context(), "tcp", netip.AddrPortFrom(target.tenant.link.Address, uint16(port)).String())
 	if err != nil {
 		return err
 	}
@@ -43,11 +46,16 @@ func (s *server) dial(w http.ResponseWriter, r *http.Request) error {
 
 	// A VM that is killed closes nothing.
 	defer context.AfterFunc(target.life, func() { _ = app.SetDeadline(time.Now().Add(drainTime)) })()
-	var toApp sync.WaitGroup
-	toApp.Go(func() { splice(app, hub) })
-	splice(hub, app)
-	toApp.Wait()
+	join(app, hub)
 	return nil
+}
+
+// join copies both ways until both have ended.
+func join(a, b net.Conn) {
+	var toA sync.WaitGroup
+	toA.Go(func() { splice(a, b) })
+	splice(b, a)
+	toA.Wait()
 }
 
 // splice copies one direction, and passes on a clean end as a half-close.

@@ -69,6 +69,9 @@ func (i *images) prepare(ctx context.Context, req agent.ImageRequest) (agent.Ima
 }
 
 func (i *images) find(ctx context.Context, req agent.ImageRequest) (client.ImageInspectResult, error) {
+	if req.Name == sandbox.ProbeImage {
+		return i.findProbe(ctx)
+	}
 	if _, err := reference.ParseAnyReference(req.Name); err != nil {
 		return client.ImageInspectResult{}, noImage("%q is not the name of an image: %v.", req.Name, err)
 	}

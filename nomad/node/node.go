@@ -26,8 +26,13 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 	if err != nil {
 		return fmt.Errorf("node: subnet: %w", err)
 	}
-	if err := firewall.Load(); err != nil {
-		return err
+	closed := []netip.Prefix{subnet}
+	for _, text := range cfg.NeverReach {
+		network, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("node: never_reach: %w", err)
+		}
+		closed = append(closed, network)
 	}
 	docker, err := client.New(client.FromEnv)
 	if err != nil {
@@ -48,23 +53,40 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 		return err
 	}
 	defer listener.Close()
+	// First, so that a second agent stops before it touches the firewall.
+	services, err := listenForSandboxes(ctx, firewall.Gateway(subnet))
+	if err != nil {
+		return err
+	}
+	defer services.close()
+	rules, err := firewall.Open(subnet)
+	if err != nil {
+		return err
+	}
+	defer rules.Close()
 
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
-	defer cancel()
+	defer cancel(nil)
 
-	s := &server{docker: docker, subnet: subnet, log: log, images: newImages(docker), containers: newContainers(docker, log)}
-	persist(ctx, log, "waiting for Docker", s.closeNetwork)
+	guard := newGuard(rules, closed, log)
+	s := &server{
+		docker: docker, subnet: subnet, log: log, images: newImages(docker), containers: newContainers(docker, guard, log),
+		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{},
+	}
+	defer s.surveys.close()
+	s.takeCharge(ctx, &background)
+	go func() {
+		err := services.serve(guard, s.hubs, &resolver{servers: cfg.DNSServers, guard: guard, hubs: s.hubs, surveys: s.surveys})
+		cancel(fmt.Errorf("%w: %w", errServices, err))
+	}()
 	persist(ctx, log, "waiting for Nomad", func(context.Context) (err error) {
 		s.nodeID, err = localNodeID(nomad)
 		return err
 	})
-	background.Go(func() { persist(ctx, log, "following Docker's events", s.containers.follow) })
-	select {
-	case <-s.containers.listed:
-	case <-ctx.Done():
-		return nil
+	if ctx.Err() != nil {
+		return servicesFailure(ctx)
 	}
 	background.Go(func() {
 		persist(ctx, log, "marking the node as fit", func(ctx context.Context) error {
@@ -78,7 +100,33 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
+	return servicesFailure(ctx)
+}
+
+var errServices = errors.New("serving sandboxes")
+
+func servicesFailure(ctx context.Context) error {
+	if err := context.Cause(ctx); errors.Is(err, errServices) {
+		return err
+	}
 	return nil
+}
+
+// takeCharge finds the running sandboxes before it replaces the firewall, so
+// that they keep their connections. It returns early if ctx ends.
+func (s *server) takeCharge(ctx context.Context, background *sync.WaitGroup) {
+	persist(ctx, s.log, "waiting for Docker", s.ensureNetworks)
+	persist(ctx, s.log, "listing Docker's networks", s.closeOtherNetworks)
+	background.Go(func() { persist(ctx, s.log, "following Docker's events", s.containers.follow) })
+	select {
+	case <-s.containers.listed:
+	case <-ctx.Done():
+	}
+	s.containers.awaitInspections()
+	persist(ctx, s.log, "loading the firewall", s.guard.apply)
+	background.Go(func() { s.guard.enforce(ctx) })
+	background.Go(func() { persist(ctx, s.log, "watching the firewall", s.guard.watch) })
+	background.Go(func() { persist(ctx, s.log, "following Docker's networks", s.followNetworks) })
 }
 
 // persist calls try until it succeeds or ctx ends, and logs each new failure once.

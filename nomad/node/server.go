@@ -16,6 +16,7 @@ import (
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/firewall"
 )
 
 type server struct {
@@ -25,6 +26,9 @@ type server struct {
 	subnet     netip.Prefix
 	images     *images
 	containers *containers
+	guard      *guard
+	hubs       *hubs
+	surveys    *surveys
 
 	creatingNetwork sync.Mutex
 }
@@ -40,6 +44,8 @@ func (s *server) routes() http.Handler {
 	}))
 	mux.Handle("POST /v1/allocs/{alloc}/dial/{port}", handler(s.dial))
 	mux.Handle("POST /v1/allocs/{alloc}/exec", handler(s.exec))
+	mux.Handle("POST /v1/gateway", handler(s.hubs.connect))
+	mux.Handle("POST /v1/survey", answer(s.surveys.open))
 
 	return handler(func(w http.ResponseWriter, r *http.Request) error {
 		// Nodes may all publish the same path, which leads to the hub's own.
@@ -56,10 +62,13 @@ func (s *server) prepareImage(r *http.Request) (agent.Image, error) {
 	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
 		return agent.Image{}, err
 	}
-	if err := s.closeNetwork(r.Context()); err != nil {
+	// The hub places a sandbox only on nodes that answer this.
+	if err := errors.Join(firewall.Check(), s.ensureNetworks(r.Context())); err != nil {
 		return agent.Image{}, err
 	}
-	return s.images.prepare(r.Context(), req)
+	image, err := s.images.prepare(r.Context(), req)
+	image.Gateway = firewall.Gateway(s.subnet)
+	return image, err
 }
 
 // A handler returns an error only if it has not answered.

@@ -26,23 +26,27 @@ type process struct {
 	} `json:"user"`
 }
 
-// edit applies the orders that it finds in a config.json.
-func edit(data []byte, k kernel) ([]byte, error) {
+// edit applies the orders that it finds in a config.json. If they name a resolver,
+// the result mounts resolvConf, which the caller is to write.
+func edit(data []byte, k kernel, resolvConf string) ([]byte, orders.Orders, error) {
+	var o orders.Orders
 	var config object
 	if err := json.Unmarshal(data, &config); err != nil {
-		return nil, fmt.Errorf("config.json: %w", err)
+		return nil, o, fmt.Errorf("config.json: %w", err)
 	}
 	proc, err := get[process](config, "process")
 	if err != nil {
-		return nil, err
+		return nil, o, err
 	}
-	o, err := orders.Find(proc.Env)
-	if err != nil {
-		return nil, err
+	if o, err = orders.Find(proc.Env); err != nil {
+		return nil, o, err
 	}
 	mounts, err := editMounts(config, o.Scratch, proc)
+	if err == nil && o.Resolver.IsValid() {
+		err = replaceSource(mounts, "/etc/resolv.conf", resolvConf)
+	}
 	if err != nil {
-		return nil, err
+		return nil, o, err
 	}
 	if err := errors.Join(
 		set(config, o.Command, "process", "args"),
@@ -54,9 +58,10 @@ func edit(data []byte, k kernel) ([]byte, error) {
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
 		limitProcesses(config, o.Pids, k),
 	); err != nil {
-		return nil, err
+		return nil, o, err
 	}
-	return json.Marshal(config)
+	data, err = json.Marshal(config)
+	return data, o, err
 }
 
 // editMounts drops whatever is bound from the host: Nomad's task folders, and
@@ -92,6 +97,15 @@ func editMounts(config object, scratch []string, proc process) ([]object, error)
 		kept = append(kept, mount)
 	}
 	return kept, nil
+}
+
+func replaceSource(mounts []object, target, source string) error {
+	for _, mount := range mounts {
+		if found, _ := get[string](mount, "destination"); found == target {
+			return set(mount, source, "source")
+		}
+	}
+	return nil
 }
 
 func without(options []string, names ...string) []string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,10 +20,11 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 var someOrders = orders.Orders{
 	MilliCPU: 700, MemoryBytes: 4096, Command: []string{"app", "${x}"},
 	Env: map[string]string{"HOME": "/work", "NOMAD_OWN": "kept"}, Scratch: []string{"/work"},
+	Resolver: netip.MustParseAddr("10.0.0.1"),
 }
 
 func TestEdit(t *testing.T) {
-	got, err := edit(fmt.Appendf(nil, `{
+	got, _, err := edit(fmt.Appendf(nil, `{
 	  "process": {"args": ["placeholder"], "user": {"uid": 7, "gid": 8},
 	    "env": ["PATH=/bin", "HOME=/", "NOMAD_TOKEN=secret", "SANDHUB_ORDERS=%s"]},
 	  "linux": {"resources": {"cpu": {"shares": 20}, "memory": {"limit": 1, "swap": -1}}},
@@ -31,8 +33,9 @@ func TestEdit(t *testing.T) {
 	    {"destination": "/alloc", "type": "bind", "options": ["rw"]},
 	    {"destination": "/volume", "type": "none", "options": ["rbind"]},
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "rw"]},
+	    {"destination": "/etc/resolv.conf", "source": "/docker", "type": "bind"},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
-	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()), hostKernel)
+	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()), hostKernel, "/bundle/resolv.conf")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,6 +46,7 @@ func TestEdit(t *testing.T) {
 	  "mounts": [
 	    {"destination": "/proc", "type": "proc"},
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "ro"]},
+	    {"destination": "/etc/resolv.conf", "source": "/bundle/resolv.conf", "type": "bind", "options": ["ro"]},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
 	    {"destination": "/work", "type": "tmpfs", "options": ["nosuid", "uid=7", "gid=8"]}]}`
 	var gotTree, wantTree any
@@ -61,7 +65,7 @@ func TestEditRefuses(t *testing.T) {
 		withOrders("eyJuZXciOjF9"):           "same release", // {"new":1}
 		withOrders(orders.Orders{}.Encode()): "lacks a CPU limit",
 	} {
-		if _, err := edit([]byte(config), hostKernel); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := edit([]byte(config), hostKernel, "/bundle/resolv.conf"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
@@ -78,7 +82,7 @@ func TestEditKeepsWhatItDoesNotKnow(t *testing.T) {
 		must(t, set(before, value, path...))
 		data, err := json.Marshal(before)
 		must(t, err)
-		data, err = edit(data, guestKernel)
+		data, _, err = edit(data, guestKernel, "/bundle/resolv.conf")
 		must(t, err)
 		must(t, json.Unmarshal(data, &after))
 		if got, err := get[[]uint64](after, path...); err != nil || !slices.Equal(got, value) {

@@ -62,8 +62,20 @@ func prepare(bundle string, k kernel) error {
 	if err != nil {
 		return err
 	}
-	if config, err = edit(config, k); err != nil {
+	// Docker's names its own resolver, which a guest kernel cannot reach.
+	resolvConf, err := filepath.Abs(filepath.Join(bundle, "sandhub-resolv.conf"))
+	if err != nil {
 		return err
+	}
+	config, o, err := edit(config, k, resolvConf)
+	if err != nil {
+		return err
+	}
+	if o.Resolver.IsValid() {
+		err := os.WriteFile(resolvConf, []byte("nameserver "+o.Resolver.String()+"\n"), 0o644)
+		if err := errors.Join(err, os.Chmod(resolvConf, 0o644)); err != nil { // whatever the umask
+			return err
+		}
 	}
 	return os.WriteFile(file, config, 0o600)
 }

@@ -3,86 +3,129 @@ package firewall
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
+	"sync/atomic"
 
 	"github.com/google/nftables"
-	"github.com/google/nftables/binaryutil"
-	"github.com/google/nftables/expr"
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 )
 
-const tableName = "sandhub"
+// socketBuffer holds the largest transaction, and the kernel's answers to it.
+const socketBuffer = 64 << 20
 
-// Load puts the rules in force. It replaces earlier ones in one transaction, so
-// running sandboxes are never open.
-func Load() error {
-	conn, err := nftables.New()
+// A Firewall keeps the rules of one node. Apply must not be called concurrently.
+type Firewall struct {
+	subnet  netip.Prefix
+	conn    *nftables.Conn // kept, since closing one after a change waits on the kernel
+	portID  atomic.Uint32  // of conn, as changes are signed
+	damaged atomic.Bool    // the kernel may hold something else than applied
+	applied State
+	known   map[string]bool // the keys of links whose connections are their own
+}
+
+// Open closes the sandbox networks, unless rules are in force already: those
+// stay until the first Apply, so that running sandboxes notice nothing.
+func Open(subnet netip.Prefix) (*Firewall, error) {
+	f := &Firewall{subnet: subnet, known: map[string]bool{}}
+	f.damaged.Store(true)
+	if err := f.connect(); err != nil {
+		return nil, err
+	}
+	if Check() != nil {
+		if err := f.Apply(State{}); err != nil {
+			return nil, errors.Join(err, f.Close())
+		}
+		return f, nil
+	}
+	elements, err := f.conn.GetSetElements(&nftables.Set{Table: frames, Name: links})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("reading the firewall: %w", err), f.Close())
+	}
+	for _, element := range elements {
+		f.known[string(element.Key)] = true
+	}
+	return f, nil
+}
+
+func (f *Firewall) connect() (err error) {
+	f.conn, err = nftables.New(nftables.AsLasting(), nftables.WithSockOptions(func(conn *netlink.Conn) error {
+		raw, err := conn.SyscallConn()
+		if err != nil {
+			return err
+		}
+		return errors.Join(conn.SetReadBuffer(socketBuffer), conn.SetWriteBuffer(socketBuffer), raw.Control(func(fd uintptr) {
+			address, _ := unix.Getsockname(int(fd))
+			if own, ok := address.(*unix.SockaddrNetlink); ok {
+				f.portID.Store(own.Pid)
+			}
+		}))
+	}))
 	if err != nil {
 		return fmt.Errorf("opening nftables: %w", err)
 	}
-	table := &nftables.Table{Family: nftables.TableFamilyINet, Name: tableName}
-	conn.AddTable(table) // so that there is one to delete
-	conn.DelTable(table)
-	conn.AddTable(table)
+	return nil
+}
 
-	addChain := func(name string, hook *nftables.ChainHook, rules ...[]expr.Any) {
-		chain := conn.AddChain(&nftables.Chain{
-			Table: table, Name: name, Type: nftables.ChainTypeFilter, Hooknum: hook,
-			// Ahead of Docker's rules, which drop in silence.
-			Priority: nftables.ChainPriorityRef(*nftables.ChainPriorityFilter - 10),
-		})
-		for _, rule := range rules {
-			conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: rule})
+// Close leaves the rules in force.
+func (f *Firewall) Close() error {
+	if f.conn == nil {
+		return nil
+	}
+	conn := f.conn
+	f.conn = nil
+	return conn.CloseLasting()
+}
+
+// Apply puts a state in force in one transaction, and keeps it.
+func (f *Firewall) Apply(want State) error {
+	if f.conn == nil {
+		if err := f.connect(); err != nil {
+			return err
 		}
 	}
-	reject := &expr.Reject{Type: unix.NFT_REJECT_ICMPX_UNREACH, Code: unix.NFT_REJECT_ICMPX_ADMIN_PROHIBITED}
-	addChain("input", nftables.ChainHookInput,
-		onBridge(expr.MetaKeyIIFNAME, acceptReplies()...),
-		onBridge(expr.MetaKeyIIFNAME, reject))
-	addChain("forward", nftables.ChainHookForward,
-		onBridge(expr.MetaKeyIIFNAME, reject),
-		onBridge(expr.MetaKeyOIFNAME, reject))
-
-	if err := conn.Flush(); err != nil {
-		return fmt.Errorf("loading the firewall, which needs root and a kernel with nftables: %w", err)
+	var fresh []Link
+	known := make(map[string]bool, len(want.Bound))
+	for link := range want.Bound {
+		key := string(link.key())
+		if known[key] = true; !f.known[key] {
+			fresh = append(fresh, link)
+		}
+	}
+	if err := forgetFormerOwners(fresh); err != nil {
+		return err
+	}
+	if err := f.commit(want); err != nil {
+		f.damaged.Store(true)
+		// A new socket, since answers may be left unread in this one.
+		return errors.Join(fmt.Errorf("loading the firewall, which needs root and a kernel with nftables for bridges: %w", err), f.Close())
+	}
+	f.applied, f.known = want, known
+	for _, link := range fresh {
+		greet(link.Address)
 	}
 	return nil
 }
 
-// Check asks the kernel whether the rules are loaded in this network namespace.
-func Check() error {
-	conn, err := nftables.New()
-	if err == nil {
-		_, err = conn.ListTableOfFamily(tableName, nftables.TableFamilyINet)
+func (f *Firewall) commit(want State) error {
+	b, bound := batch{conn: f.conn, subnet: f.subnet}, f.applied.Bound
+	if f.damaged.Swap(false) || !slices.Equal(want.Closed, f.applied.Closed) {
+		b.replaceTables(want.Closed)
+		bound = nil
 	}
-	if errors.Is(err, unix.ENOENT) {
-		return errors.New("sandhub's firewall is not loaded on this node: start `sandhub node`")
+	for link := range bound {
+		if _, stays := want.Bound[link]; !stays {
+			b.unbind(link)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("looking for sandhub's firewall: %w", err)
+	for link, policy := range want.Bound {
+		if _, there := bound[link]; !there {
+			b.bind(link, policy)
+		}
 	}
-	return nil
-}
-
-func onBridge(direction expr.MetaKey, then ...expr.Any) []expr.Any {
-	name := make([]byte, unix.IFNAMSIZ)
-	copy(name, Bridge)
-	return append([]expr.Any{
-		&expr.Meta{Key: direction, Register: 1},
-		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: name},
-	}, then...)
-}
-
-// acceptReplies lets through what answers a connection that the host opened.
-func acceptReplies() []expr.Any {
-	const reply = 1 // IP_CT_DIR_REPLY
-	zero := make([]byte, 4)
-	states := binaryutil.NativeEndian.PutUint32(expr.CtStateBitESTABLISHED | expr.CtStateBitRELATED)
-	return []expr.Any{
-		&expr.Ct{Key: expr.CtKeySTATE, Register: 1},
-		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: states, Xor: zero},
-		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: zero},
-		&expr.Ct{Key: expr.CtKeyDIRECTION, Register: 1},
-		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: []byte{reply}},
-		&expr.Verdict{Kind: expr.VerdictAccept},
+	if b.err != nil {
+		return b.err
 	}
+	return f.conn.Flush()
 }

@@ -2,12 +2,19 @@
 
 package firewall
 
-import "errors"
+import (
+	"context"
+	"errors"
+	"net/netip"
+)
 
 var errLinuxOnly = errors.New("the node agent and the runtime wrapper run on Linux only")
 
-// Load fails, for want of nftables.
-func Load() error { return errLinuxOnly }
+// A Firewall cannot be had without nftables.
+type Firewall struct{}
 
-// Check fails, for want of nftables.
-func Check() error { return errLinuxOnly }
+func Open(netip.Prefix) (*Firewall, error)            { return nil, errLinuxOnly }
+func Check() error                                    { return errLinuxOnly }
+func (*Firewall) Apply(State) error                   { return errLinuxOnly }
+func (*Firewall) Watch(context.Context, func()) error { return errLinuxOnly }
+func (*Firewall) Close() error                        { return nil }

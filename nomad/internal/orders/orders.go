@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/sandhub/sandhub/internal/egress"
 )
 
 // Variable is the one reserved variable, which holds the encoded Orders.
@@ -25,6 +28,10 @@ type Orders struct {
 
 	// Scratch lists the tmpfs mounts in which the user may write and run files.
 	Scratch []string `json:"scratch,omitempty"`
+
+	// Egress is for the node agent, which reads it from the container.
+	Egress   egress.Policy `json:"egress,omitzero"`
+	Resolver netip.Addr    `json:"resolver,omitzero"`
 }
 
 // Encode returns a value for Variable, in which Nomad finds nothing to replace.

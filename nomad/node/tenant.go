@@ -1,0 +1,100 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"golang.org/x/time/rate"
+
+	"github.com/sandhub/sandhub/internal/egress"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/firewall"
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+// A tenant is a sandbox as the network knows it. All of it comes from Docker, so
+// an agent that restarts finds the same.
+type tenant struct {
+	hub, id string // the prefix of its job's id, and the rest
+	life    context.Context
+	started time.Time
+	link    firewall.Link
+	policy  egress.Policy
+
+	bound     <-chan struct{} // closed once the firewall knows it
+	markBound func()
+
+	proxying, calling, resolving slots
+	refusals                     *rate.Limiter
+}
+
+// What one sandbox may have open in the agent at once.
+const (
+	maxProxyConnections   = 128
+	maxGatewayConnections = 32
+	maxQueries            = 32
+)
+
+const bindTimeout = 5 * time.Second
+
+func newTenant(life context.Context, c container.InspectResponse) (*tenant, error) {
+	o, err := orders.Find(c.Config.Env)
+	if err != nil {
+		return nil, err
+	}
+	endpoint := c.NetworkSettings.Networks[agent.NetworkFor(o.Egress)]
+	if endpoint == nil || !endpoint.IPAddress.Is4() || len(endpoint.MacAddress) != 6 {
+		return nil, fmt.Errorf("it has no address in the Docker network %q", agent.NetworkFor(o.Egress))
+	}
+	port, err := portOf(c.NetworkSettings.SandboxKey, net.HardwareAddr(endpoint.MacAddress))
+	if err != nil {
+		return nil, fmt.Errorf("finding its interface (the agent must see Docker's mounts, and share its network namespace): %w", err)
+	}
+	started, err := time.Parse(time.RFC3339Nano, c.State.StartedAt)
+	if err != nil {
+		return nil, err
+	}
+	job := c.Config.Labels[agent.SandboxLabel]
+	cut := strings.LastIndex(job, "-") + 1
+	bound, markBound := context.WithCancel(context.Background())
+	return &tenant{
+		hub: job[:cut], id: job[cut:], life: life, started: started, policy: o.Egress,
+		link:  firewall.Link{Port: port, MAC: [6]byte(endpoint.MacAddress), Address: endpoint.IPAddress},
+		bound: bound.Done(), markBound: markBound,
+		proxying: make(slots, maxProxyConnections), calling: make(slots, maxGatewayConnections), resolving: make(slots, maxQueries),
+		refusals: rate.NewLimiter(1, 20),
+	}, nil
+}
+
+func (t *tenant) awaitBinding(ctx context.Context) error {
+	select {
+	case <-t.bound:
+		return nil
+	case <-t.life.Done():
+		return sandbox.ErrNotRunning
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(bindTimeout):
+		return errors.New("the firewall has not let the sandbox in: see the log of `sandhub node`")
+	}
+}
+
+// slots bound how much of something is in use.
+type slots chan struct{}
+
+func (s slots) take() bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s slots) release() { <-s }
