@@ -112,6 +112,6 @@ func (r *room) testAgentKilled(t *testing.T) {
 
 	host(t, "docker", "rm", "-f", heir.container)
 	eventually(t, "the heir's rules to go", func() bool {
-		return !strings.Contains(host(t, "nft", "list table inet sandhub; list table bridge sandhub"), r.full.address)
+		return !strings.Contains(host(t, "nft", "list ruleset"), r.full.address)
 	})
 }

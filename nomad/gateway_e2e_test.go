@@ -44,7 +44,7 @@ func (r *room) testGateway(t *testing.T) {
 
 	// Another hub's sandbox calls as its first act, before that hub serves.
 	other := newHub(t)
-	spec := baseSpec(r.class, "sh", "-c", `curl -sS $HUB/first; sleep 600`)
+	spec := baseSpec(r.class, "sh", "-c", `curl -sS $HUB/first; echo; sleep 600`)
 	spec.Image, spec.AddressEnv = r.image, map[string]string{"HUB": "{gateway}"}
 	other.run(spec)
 	go other.ServeGateway(t.Context(), &recordingGateway{name: "second"})

@@ -52,7 +52,7 @@ func newWorld(t *testing.T) *world {
 	host(t, "sh", "-ec", fmt.Sprintf(`ip link add world type veth peer name node netns %[1]s
 		ip addr add %[2]s/24 dev world; ip link set world up; ip route add 10.77.0.0/16 via %[3]s
 		for a in %[3]s %[4]s %[5]s %[6]s; do ip -n %[1]s addr add $a/24 dev node; done
-		ip -n %[1]s link set node up; ip -n %[1]s route add %[7]s via %[2]s`,
+		ip -n %[1]s link set lo up; ip -n %[1]s link set node up; ip -n %[1]s route add %[7]s via %[2]s`,
 		w.namespace, nodeAddress, publicAddress, neverAddress, listedAddress, otherPrivate, nodeConfig.Subnet))
 
 	inNamespace(t, "/run/netns/"+w.namespace, func() {

@@ -18,26 +18,36 @@ func (f *Firewall) Watch(ctx context.Context, damaged func()) error {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	for missed := true; ; {
-		if missed && Check() != nil {
-			f.damaged.Store(true)
-			damaged()
+	report := func() {
+		f.damaged.Store(true)
+		damaged()
+	}
+	for missed, deleted := true, false; ; {
+		if missed && (deleted || Check() != nil) {
+			deleted = false
+			report()
 		}
 		changes, err := conn.Receive()
 		if missed = errors.Is(err, unix.ENOBUFS); err != nil && !missed {
 			return fmt.Errorf("watching nftables: %w", err)
 		}
 		for _, change := range changes {
-			if change.Header.PID != f.portID.Load() && deletesOurs(change) && !f.damaged.Swap(true) {
-				damaged()
+			deleted = deleted || change.Header.PID != f.portID.Load() && deletesOurs(change)
+			if deleted && kindOf(change) == unix.NFT_MSG_NEWGEN { // the end of a transaction
+				deleted = false
+				report()
 			}
 		}
 	}
 }
 
+func kindOf(change netlink.Message) netlink.HeaderType {
+	return change.Header.Type ^ unix.NFNL_SUBSYS_NFTABLES<<8
+}
+
 func deletesOurs(change netlink.Message) bool {
 	const headerSize, tableAttribute = 4, 1 // in each of these messages
-	switch change.Header.Type ^ unix.NFNL_SUBSYS_NFTABLES<<8 {
+	switch kindOf(change) {
 	case unix.NFT_MSG_DELTABLE, unix.NFT_MSG_DELCHAIN, unix.NFT_MSG_DELRULE, unix.NFT_MSG_DELSET, unix.NFT_MSG_DELSETELEM:
 	default:
 		return false
