@@ -56,11 +56,11 @@ func (g guest) reaches(t *testing.T, when string, targets []string, want ...stri
 	t.Helper()
 	var script strings.Builder
 	for _, target := range targets {
-		seconds := 1
+		options := "--connect-timeout 1"
 		if slices.Contains(want, target) {
-			seconds = 20
+			options = "--connect-timeout 10 --retry 2 --retry-all-errors" // an earlier ARP question may be about to fail
 		}
-		fmt.Fprintf(&script, "curl -s --noproxy '*' --connect-timeout %d -o /dev/null http://%s/ && echo %[2]s &\n", seconds, target)
+		fmt.Fprintf(&script, "curl -s --noproxy '*' %s -o /dev/null http://%s/ && echo %[2]s &\n", options, target)
 	}
 	got := strings.Fields(g.say(script.String() + "wait; echo end"))
 	if want = append(slices.Clone(want), "end"); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
