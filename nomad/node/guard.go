@@ -5,12 +5,16 @@ import (
 	"log/slog"
 	"maps"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/nomad/internal/firewall"
 )
+
+const quietTime = 1500 * time.Millisecond
 
 // A guard knows which sandbox has each address, and keeps the firewall in step.
 type guard struct {
@@ -87,10 +91,14 @@ func (g *guard) forbids(address netip.Addr) bool {
 
 // enforce applies changes until ctx ends. Those that come meanwhile share a transaction.
 func (g *guard) enforce(ctx context.Context) {
+	// A room that starts at once leaves megabytes of garbage, which Go would keep for minutes.
+	tidy := time.AfterFunc(quietTime, debug.FreeOSMemory)
+	defer tidy.Stop()
 	for {
 		select {
 		case <-g.changed:
 			persist(ctx, g.log, "applying the firewall", g.apply)
+			tidy.Reset(quietTime)
 		case <-ctx.Done():
 			return
 		}
