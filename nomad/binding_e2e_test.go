@@ -104,7 +104,7 @@ func (r *room) testAgentKilled(t *testing.T) {
 	// A connection that is open must not notice the restart.
 	r.networks.say(fmt.Sprintf(`mkfifo /tmp/go; { cat /tmp/go; sleep 20; } | nc %s 80 >/tmp/answer 2>&1 &
 		until netstat -tn | grep -q '%[1]s:80 .*ESTAB' || [ $((i+=1)) = 20 ]; do sleep 0.05; done`, listedAddress))
-	r.world.startAgent()
+	r.startAgent()
 	contains(t, r.networks.say(`printf 'GET / HTTP/1.0\r\n\r\n' >/tmp/go; timeout 20 sh -c 'until grep hello /tmp/answer; do sleep 0.05; done'`), "hello")
 	heir.reaches(t, "the heir", targets, listedAddress)
 	output, _ := r.try(r.none.id, "curl -sS $HUB/again")
