@@ -149,5 +149,7 @@ func TestOnAFullClusterTheDoctorTakesNobodysPlace(t *testing.T) {
 
 // openFirewall lets sandboxes reach the host and each other, until the next agent starts.
 func openFirewall(t *testing.T) {
-	rig.Run(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept")
+	rig.Run(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept; insert rule bridge sandhub forward accept")
+	rig.Run(t, "iptables", "-I", "FORWARD", "-j", "ACCEPT") // Docker keeps peers apart too
+	t.Cleanup(func() { rig.Run(t, "iptables", "-D", "FORWARD", "-j", "ACCEPT") })
 }

@@ -80,11 +80,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer background.Wait()
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
-	if served, ok := runner.(interface {
-		ServeGateway(context.Context, sandbox.Gateway)
-	}); ok {
-		background.Go(func() { served.ServeGateway(running, gateway.New(sandboxes)) })
-	}
+	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes)) })
 
 	mux := http.NewServeMux()
 	(&tokenapi.API{Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Log: opts.Log}).Mount(mux)

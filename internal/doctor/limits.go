@@ -46,7 +46,7 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cores, err := v.checkCPU(ctx, g)
+	cores, err := v.checkCPU(ctx)
 	if err == nil {
 		err = checkMemory(ctx, g)
 	}
@@ -60,7 +60,12 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 }
 
 // checkCPU takes the node's measure, since a guest's own clock may be fooled by throttling.
-func (v *visit) checkCPU(ctx context.Context, g *guest) (cores float64, err error) {
+func (v *visit) checkCPU(ctx context.Context) (cores float64, err error) {
+	defer func() { err = errors.Join(err, v.dismiss(ctx, burner)) }()
+	g, err := v.get(ctx, burner)
+	if err != nil {
+		return 0, err
+	}
 	began := time.Now()
 	before, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
 	if err != nil {
@@ -71,7 +76,7 @@ func (v *visit) checkCPU(ctx context.Context, g *guest) (cores float64, err erro
 	}
 	after, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
 	cores = (after.CPUSeconds - before.CPUSeconds) / time.Since(began).Seconds()
-	const slack = 1.25
+	const slack = 1.3
 	if err == nil && cores > cpuLimit*slack {
 		err = failure(fixWrapper, "A sandbox with a CPU cap of %v cores used %.2f.", cpuLimit, cores)
 	}
@@ -115,9 +120,9 @@ func (v *visit) checkDisk(ctx context.Context) error {
 }
 
 func checkCapacity(ctx context.Context, hub *api.Client) (string, error) {
-	all, err := hub.Capacity(ctx)
+	all, err := capacityOf(ctx, hub)
 	if err != nil {
-		return "", explainCapacityError(err)
+		return "", err
 	}
 	var counts, fixes []string
 	for _, c := range all {

@@ -23,12 +23,13 @@ const (
 	subject   role = "subject"
 	neighbour role = "neighbour"
 	sleeper   role = "sleeper"
+	burner    role = "burner"
 	writer    role = "writer"
 )
 
 // The limits under test.
 const (
-	cpuLimit    = 0.5
+	cpuLimit    = 0.15 // so low that even a busy node would give an uncapped burner more
 	memoryLimit = 256 << 20
 	diskLimit   = 64 << 20
 	idleSeconds = 2
@@ -61,12 +62,14 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 func (v *visit) profile(r role) api.ProfileSpec {
 	spec := api.ProfileSpec{
 		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, IdleTimeout: new(600.0),
-		CPU: new(fmt.Sprint(cpuLimit)), CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
+		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
 	}
 	switch r {
 	case sleeper:
 		spec.IdleTimeout = new(float64(idleSeconds))
+	case burner:
+		spec.CPU = new(fmt.Sprint(cpuLimit))
 	case writer:
 		spec.Disk = new(strconv.Itoa(diskLimit))
 	}
@@ -77,9 +80,9 @@ func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*
 	if _, err := v.hub.PutProfile(ctx, name, spec); err != nil {
 		return nil, err
 	}
-	capacity, err := v.hub.Capacity(ctx)
+	capacity, err := capacityOf(ctx, v.hub)
 	if err != nil {
-		return nil, explainCapacityError(err)
+		return nil, err
 	}
 	if slices.ContainsFunc(capacity, func(c api.Capacity) bool { return c.Profile == name && c.Total > 0 && c.Free == 0 }) {
 		return nil, errFull
@@ -93,11 +96,19 @@ func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*
 
 var errFull = skip("the cluster has no room for a sandbox")
 
-func explainCapacityError(err error) error {
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusNotImplemented {
-		return failure(`Run the hub with a runner "nomad" block.`, "The hub has the process runner, which isolates nothing.")
+// capacityOf is patient, since a node that has just been set up takes some
+// seconds to be known to Nomad's scheduler.
+func capacityOf(ctx context.Context, hub *api.Client) ([]api.Capacity, error) {
+	for deadline := time.Now().Add(20 * time.Second); ; {
+		all, err := hub.Capacity(ctx)
+		refusal, refused := errors.AsType[*api.Error](err)
+		if refused && refusal.Status == http.StatusNotImplemented {
+			return nil, failure(`Run the hub with a runner "nomad" block.`, "The hub has the process runner, which isolates nothing.")
+		}
+		if !refused || time.Now().After(deadline) || pause(ctx, time.Second) != nil {
+			return all, err
+		}
 	}
-	return err
 }
 
 // dismiss ends a role's sandbox, and waits until its room is free.

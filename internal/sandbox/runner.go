@@ -46,6 +46,9 @@ type Runner interface {
 	// Output returns the last MaxOutput bytes that a running sandbox's command
 	// wrote. For one that has ended, see Failure.Output.
 	Output(ctx context.Context, id string) ([]byte, error)
+
+	// ServeGateway passes on what sandboxes send to their gateway, until ctx ends.
+	ServeGateway(ctx context.Context, g Gateway)
 }
 
 // MaxOutput bounds what is kept of a sandbox's output.
