@@ -103,7 +103,7 @@ func (f *Firewall) Apply(want State) error {
 	}
 	f.applied, f.known = want, known
 	for _, link := range fresh {
-		greet(link.Address)
+		greet(link)
 	}
 	return nil
 }

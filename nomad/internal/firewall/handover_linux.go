@@ -11,16 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forgetFormerOwners clears what the kernel remembers of the links' addresses.
+// forgetFormerOwners clears the tracked connections of the links' addresses.
 func forgetFormerOwners(fresh []Link) error {
 	if len(fresh) == 0 {
 		return nil
-	}
-	for _, link := range fresh {
-		if port, err := netlink.LinkByIndex(link.Port); err == nil {
-			// Usually there is no such entry.
-			_ = netlink.NeighDel(&netlink.Neigh{LinkIndex: port.Attrs().MasterIndex, IP: link.Address.AsSlice()})
-		}
 	}
 	_, err := netlink.ConntrackDeleteFilters(netlink.ConntrackTable, unix.AF_INET, flowsOf(fresh))
 	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) { // by flows of others, which come and go
@@ -40,9 +34,13 @@ func (f flowsOf) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
 
 // greet makes the node ask for the address by ARP. That answers the sandbox's own
 // question, if it was dropped, a second sooner than asking again would.
-func greet(address netip.Addr) {
+func greet(link Link) {
+	if port, err := netlink.LinkByIndex(link.Port); err == nil {
+		// A former owner's MAC, or a question whose answer was dropped. Usually there is neither.
+		_ = netlink.NeighDel(&netlink.Neigh{LinkIndex: port.Attrs().MasterIndex, IP: link.Address.AsSlice()})
+	}
 	const discardPort = 9
-	if conn, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, discardPort))); err == nil {
+	if conn, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(link.Address, discardPort))); err == nil {
 		_, _ = conn.Write([]byte{0})
 		_ = conn.Close()
 	}
