@@ -11,7 +11,7 @@ export CHECKPOINT_DISABLE := 1
 go_build := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
 with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
-xterm := hubserver/internal/web/static/xterm
+xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:

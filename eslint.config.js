@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["hubserver/internal/web/static/xterm/"] },
+  { ignores: ["hubserver/internal/pages/static/xterm/"] },
   js.configs.recommended,
   {
     languageOptions: {

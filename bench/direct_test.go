@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	docker "github.com/moby/moby/client"
 
+	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
@@ -38,7 +40,7 @@ func must[T any](value T, err error) T {
 // newDirect copies the job of one login, which also warms the caches.
 func newDirect(b *testing.B, hub *rig.Hub) *direct {
 	d := &direct{b: b, nomad: must(nomad.NewClient(nomad.DefaultConfig())), docker: must(docker.New(docker.FromEnv))}
-	login(b, hub.Browser())
+	login(b, hub.Browser(), hubtest.Key)
 	jobs, _, err := d.nomad.Jobs().List(nil)
 	for _, stub := range must(jobs, err) {
 		if strings.HasSuffix(stub.ID, hub.Sandboxes()[0].ID) {
@@ -71,6 +73,11 @@ func (d *direct) submit(count int) time.Duration {
 	ctx, cancel := context.WithTimeout(d.b.Context(), 5*time.Minute)
 	defer cancel()
 	events := d.docker.Events(ctx, docker.EventsListOptions{Filters: docker.Filters{}.Add("type", "container").Add("event", "start")})
+
+	// Likewise for ARP: see impatient.
+	const arpPause = "net.ipv4.neigh.sandhub0.retrans_time_ms="
+	rig.Run(d.b, "sysctl", arpPause+"10")
+	defer rig.Run(d.b, "sysctl", arpPause+"1000")
 
 	var jobs, containers []string
 	var working sync.WaitGroup
@@ -106,11 +113,15 @@ func (d *direct) submit(count int) time.Duration {
 	return took
 }
 
+// impatient dials again at once: the firewall drops what comes before a sandbox
+// is bound, and the kernel would wait a second. The agent waits for the binding instead.
+var impatient = http.Client{Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: 10 * time.Millisecond}).DialContext}}
+
 func (d *direct) awaitApp(ctx context.Context, container string) {
 	found := must(d.docker.ContainerInspect(ctx, container, docker.ContainerInspectOptions{}))
 	for _, network := range found.Container.NetworkSettings.Networks {
 		for ctx.Err() == nil {
-			if resp, err := http.Get("http://" + network.IPAddress.String() + ":8888/"); err == nil {
+			if resp, err := impatient.Get("http://" + network.IPAddress.String() + ":8888/"); err == nil {
 				_ = resp.Body.Close()
 				return
 			}

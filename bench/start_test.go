@@ -20,21 +20,31 @@ const (
 	room   = 40
 )
 
-var lab = fmt.Sprintf(`
-	profile "lab" {
-	  image       = %q
-	  memory      = "64Mi"
-	  cpu_reserve = "10m"
-	  %s
-	}
-	workshop "intro" { profiles = ["lab"] }`, rig.Image, rig.WebApp)
+var lab = workshop(hubtest.Key, 0)
+
+// workshop defines a profile and a workshop that are both named for their key.
+func workshop(key string, pool int) string {
+	return fmt.Sprintf(`
+		profile %[1]q {
+		  image          = %[2]q
+		  memory         = "64Mi"
+		  cpu_reserve    = "10m"
+		  warm_pool_size = %[3]d
+		  %[4]s
+		}
+		workshop %[1]q {
+		  key      = %[1]q
+		  profiles = [%[1]q]
+		}`, key, rig.Image, pool, rig.WebApp)
+}
 
 // login returns the time from sending the key to the app's first answer.
-func login(b *testing.B, browser *hubtest.Browser) time.Duration {
+func login(b *testing.B, browser *hubtest.Browser, key string) time.Duration {
 	began := time.Now()
-	page := browser.Login(hubtest.Key)
+	page := browser.Login(key)
 	if page.Status != 200 {
-		page = browser.Await()
+		browser.Do("GET", "/hub/progress", "") // as the waiting page does, until the stream ends
+		page = browser.Open(browser.Prefix)
 	}
 	took := time.Since(began)
 	page.Expect(b, 200, "hello")
@@ -58,7 +68,7 @@ func BenchmarkColdStart(b *testing.B) {
 	direct := newDirect(b, hub)
 	var throughHub, straight []time.Duration
 	for range rounds {
-		throughHub = append(throughHub, login(b, hub.Browser()))
+		throughHub = append(throughHub, login(b, hub.Browser(), hubtest.Key))
 		hub.StopSandboxes()
 		straight = append(straight, direct.submit(1))
 	}
@@ -70,7 +80,7 @@ func BenchmarkIdleHub(b *testing.B) {
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(hub.ResidentMiB(), "fresh-MiB")
-	login(b, hub.Browser())
+	login(b, hub.Browser(), hubtest.Key)
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(hub.ResidentMiB(), "after-a-login-MiB")
 }
@@ -90,7 +100,7 @@ func rush(b *testing.B, hub *rig.Hub) time.Duration {
 	began := time.Now()
 	var people sync.WaitGroup
 	for range room {
-		people.Go(func() { login(b, hub.Browser()) })
+		people.Go(func() { login(b, hub.Browser(), hubtest.Key) })
 	}
 	people.Wait()
 	return time.Since(began)
@@ -102,4 +112,27 @@ func BenchmarkNodeAgent(b *testing.B) {
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(hub.Agent.ResidentMiB(), "MiB")
+}
+
+func BenchmarkWarmPool(b *testing.B) {
+	hub := rig.OnNomad(b, lab+workshop("warm", 1))
+	var warm, cold []time.Duration
+	for range rounds {
+		hub.AwaitPool(1)
+		cold = append(cold, login(b, hub.Browser(), hubtest.Key))
+		warm = append(warm, login(b, hub.Browser(), "warm"))
+	}
+	compare(b, "warm", median(warm), "cold", median(cold))
+}
+
+func BenchmarkRush(b *testing.B) {
+	hub := rig.OnNomad(b, lab)
+	direct := newDirect(b, hub)
+	var throughHub, straight []time.Duration
+	for range 3 {
+		throughHub = append(throughHub, rush(b, hub))
+		hub.StopSandboxes()
+		straight = append(straight, direct.submit(room))
+	}
+	compare(b, "logins", median(throughHub), "nomad", median(straight))
 }

@@ -7,13 +7,18 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sandhub/sandhub/hubserver/internal/admin"
+	"github.com/sandhub/sandhub/hubserver/internal/audit"
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/gateway"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/hubserver/internal/tokenapi"
@@ -24,28 +29,31 @@ import (
 
 // Options are what a hub runs on.
 type Options struct {
-	Config   *config.Config
-	Listener net.Listener
-	Log      *slog.Logger
+	Config *config.Config
+	Log    *slog.Logger
+
+	// Listen opens one of the config's addresses.
+	Listen func(address string) (net.Listener, error)
 
 	// NewRunner makes the runner, once the hub has read its own id.
 	NewRunner func(hubID string) (sandbox.Runner, error)
 
-	// Ready, if set, is called when the hub begins to serve.
+	// Ready is called when the hub begins to serve.
 	Ready func()
 
-	// Disposable deletes every seat on the way out. Otherwise sandboxes keep
-	// running, for the next hub to adopt.
+	// Disposable stops every sandbox on the way out. Otherwise they keep running,
+	// for the next hub to adopt.
 	Disposable bool
 }
 
-// shutdownGrace is how long requests under way get to finish.
-const shutdownGrace = 2 * time.Second
-
 // Run serves a hub until ctx ends.
 func Run(ctx context.Context, opts Options) (err error) {
-	defer func() { _ = opts.Listener.Close() }()
-	cfg := opts.Config
+	cfg, log := opts.Config, opts.Log
+	doors, err := listen(opts)
+	defer doors.close()
+	if err != nil {
+		return err
+	}
 	db, err := store.Open(cfg.DataDir)
 	if err != nil {
 		return err
@@ -59,19 +67,22 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: opts.Log, Config: cfg, Catalog: definitions})
+	metrics := prometheus.NewRegistry()
+	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: log, Config: cfg, Catalog: definitions, Metrics: metrics})
 	if err != nil {
 		return err
 	}
 	defer sandboxes.Close()
+	if opts.Disposable {
+		defer sandboxes.Dismantle(30 * time.Second)
+	}
 	seats, err := seat.Open(definitions, sandboxes, db)
 	if err != nil {
 		return err
 	}
-
 	definitions.OnChange = func() {
 		if err := seats.Follow(); err != nil {
-			opts.Log.Error("could not apply a change to the seats", "error", err)
+			log.Error("could not apply a change to the seats", "error", err)
 		}
 		sandboxes.Reconsider()
 	}
@@ -80,56 +91,32 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer background.Wait()
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
-	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes)) })
+	codes := auth.NewTickets(2 * time.Minute)
+	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes, codes)) })
+	background.Go(func() { seats.Sweep(running, log) })
 
-	mux := http.NewServeMux()
-	(&tokenapi.API{Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Log: opts.Log}).Mount(mux)
-	site := web.New(web.Options{URL: cfg.URL, Catalog: definitions, Seats: seats, Log: opts.Log, Isolated: cfg.Nomad != nil}, mux)
+	shown, changes := pages.New(cfg.URL.Path, log), audit.Log{Store: db, Log: log}
+	tokenAPI := &tokenapi.API{
+		Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Audit: changes, Metrics: metrics, Log: log,
+	}
+	site := web.New(web.Options{
+		Config: cfg, Catalog: definitions, Seats: seats, Pages: shown, Signer: db.Secret, Codes: codes,
+		API: tokenAPI.Handler(cfg.URL.Path), Metrics: metrics, Log: log,
+	})
+	panel := admin.New(admin.Options{
+		Config: cfg, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Pages: shown, Audit: changes, Log: log,
+		VisitURL: site.VisitURL, JoinURL: site.PublicURL,
+	})
+	defer panel.Close()
 
-	warn(cfg, opts.Log)
-	if opts.Ready != nil {
-		opts.Ready()
+	for _, warning := range cfg.Warnings() {
+		log.Warn(warning)
 	}
-	err = serve(ctx, opts.Listener, site, opts.Log)
-	if opts.Disposable {
-		for _, s := range seats.List() {
-			err = errors.Join(err, s.Delete("The hub was stopped."))
-		}
-		sandboxes.AwaitStops(30 * time.Second)
-	}
-	return err
+	return doors.serve(ctx, opts, site, panel)
 }
 
-func warn(cfg *config.Config, log *slog.Logger) {
-	if cfg.Secrets.APIToken == "" {
-		log.Warn("SANDHUB_API_TOKEN is not set, so the API refuses every call")
-	}
-	if cfg.Nomad == nil {
-		log.Warn("the process runner isolates nothing: whoever has a workshop's key can run programs as this user")
-	} else if cfg.Nomad.AllowSharedKernel {
-		log.Warn("allow_shared_kernel is on: sandboxes under runc share the host's kernel")
-	}
-}
+// Backup copies the database of a hub, which may be running, to a new file.
+func Backup(cfg *config.Config, file string) error { return store.Backup(cfg.DataDir, file) }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler:           handler,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
-	}
-	return nil
-}
+// Restore makes a backup the database of a hub that has none.
+func Restore(cfg *config.Config, file string) error { return store.Restore(file, cfg.DataDir) }

@@ -86,7 +86,9 @@ func TestCookiesUnderHTTPSAreBoundToTheHost(t *testing.T) {
 	})
 }
 
-const behindProxy = `url = "https://lab.example.org"
+const behindProxy = `
+url             = "https://lab.example.org"
+trusted_proxies = ["127.0.0.1"]
 `
 
 func TestLogoutAsksFirstIfAnotherSiteSentTheBrowser(t *testing.T) {

@@ -41,7 +41,7 @@ func TestRequestsArriveAsTheyWereSent(t *testing.T) {
 		target := b.Prefix + "a%2Fb//../c%20d?x=1;y=%zz&x"
 		page := b.Do("PATCH", target, "<html>", "Cookie", `raw={"a": 1}; __Host-Sandhub-x=1; b=2`, "Authorization", "token abc",
 			"X-Forwarded-Proto", "https", "X-Forwarded-For", "192.0.2.1", "X-Real-Ip", "192.0.2.1", "X-Scheme", "https", "Forwarded", "for=192.0.2.1",
-		).Expect(t, 200, "PATCH "+target+" 127.0.0.1:8000\n<html>\n", "Cookie: raw={\"a\": 1}; b=2\r\n", "Authorization: token abc",
+		).Expect(t, 200, "PATCH "+target+" 127.0.0.1:8000\n<html>\n", "Cookie: raw={\"a\": 1}; b=2; jupyterhub-session-id=", "Authorization: token abc",
 			"X-Forwarded-Proto: http\r\n", "X-Forwarded-For: 127.0.0.1\r\n")
 		for _, unwanted := range []string{"andhub", "192.0.2.1", "https", "Accept-Encoding"} {
 			if strings.Contains(page.Body, unwanted) {

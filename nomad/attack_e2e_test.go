@@ -18,7 +18,7 @@ import (
 func underAttack(t *testing.T, test func(h *testHub, class string, unharmed func())) {
 	eachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		app := baseSpec(class, httpd...)
+		app := baseSpec(class, webApp...)
 		app.Port, app.Limits.DiskBytes = 8100, 40*mebibyte
 		neighbour := h.run(app)
 		eventually(t, "the neighbour's app", func() bool { return h.answers(neighbour) })

@@ -14,7 +14,7 @@ func TestConformance(t *testing.T) {
 		sandboxtest.Run(t, sandboxtest.Target{
 			Open: func(t *testing.T, hub string) sandbox.Runner { return newRunner(t, hub) },
 			Base: baseSpec(class),
-			App:  httpd,
+			App:  webApp,
 		})
 	})
 }

@@ -20,7 +20,7 @@ import (
 // patience turns a hang into a failure. It says nothing about speed.
 const patience = time.Minute
 
-var httpd = []string{"httpd", "-f", "-p", "{port}", "-h", "/www"}
+var webApp = []string{"serve", ":{port}", "/www"}
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 

@@ -73,7 +73,8 @@ func (answers imageAnswers) agreed() (image agent.Image, nodes []node, err error
 	slices.SortFunc(answers, func(a, b imageAnswer) int { return cmp.Compare(a.node.id, b.node.id) })
 	holders := map[string][]node{}
 	for _, answer := range answers {
-		if ref := answer.image.Ref; answer.err == nil {
+		// A job holds the gateway's address, so its nodes must have the same.
+		if ref := fmt.Sprint(answer.image.Ref, " ", answer.image.Gateway); answer.err == nil {
 			if holders[ref] = append(holders[ref], answer.node); len(holders[ref]) > len(nodes) {
 				image, nodes = answer.image, holders[ref]
 			}

@@ -30,7 +30,7 @@ type guest struct{ id, container, address string }
 var gatewayAddress = firewall.Gateway(netip.MustParsePrefix(nodeConfig.Subnet)).String()
 
 func (r *room) enter(t *testing.T, rules ...string) guest {
-	spec := baseSpec(r.class, httpd...)
+	spec := baseSpec(r.class, webApp...)
 	spec.Image, spec.Port, spec.AddressEnv = r.image, 8100, map[string]string{"HUB": "{gateway}"}
 	var problems []string
 	if spec.Egress, problems = egress.Parse(rules); problems != nil {

@@ -72,7 +72,7 @@ func TestManySandboxesShareFewConnections(t *testing.T) {
 	ids := make([]string, 2*maxConnections)
 	var all sync.WaitGroup
 	for i := range ids {
-		spec := baseSpec("runc", httpd...)
+		spec := baseSpec("runc", webApp...)
 		spec.Port, spec.Limits.MemoryBytes, ids[i] = 8100, 32*mebibyte, spec.ID
 		all.Go(func() {
 			if err := h.Start(t.Context(), spec); err != nil {
@@ -97,7 +97,7 @@ func TestManySandboxesShareFewConnections(t *testing.T) {
 
 func TestWatchCatchesUpAfterAGap(t *testing.T) {
 	h, link := newLinkedHub(t)
-	app := baseSpec("runc", httpd...)
+	app := baseSpec("runc", webApp...)
 	app.Port = 8100
 	living, purged := h.run(app), h.run(baseSpec("runc"))
 

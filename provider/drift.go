@@ -27,7 +27,7 @@ func warnOfDrift(ctx context.Context, hub connection, name, version string) (dia
 	}
 	count := 0
 	for _, s := range sandboxes {
-		live := s.State != api.StateStopping && s.State != api.StateEnded
+		live := !s.Pooled && s.State != api.StateStopping && s.State != api.StateEnded
 		if live && s.Profile == name && s.StartedWith.Version != version {
 			count++
 		}

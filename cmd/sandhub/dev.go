@@ -71,6 +71,11 @@ func printWelcome(out io.Writer, cfg *config.Config, madeUp config.Secrets) {
 		}
 		return secret
 	}
-	_, _ = fmt.Fprintf(out, "\n  URL:          %s\n  Workshop key: %s\n  API token:    %s\n\n",
+	_, _ = fmt.Fprintf(out, "\n  URL:          %s\n  Workshop key: %s\n  API token:    %s\n",
 		cfg.URL, show(madeUp.WorkshopKey, "SANDHUB_WORKSHOP_KEY or the file"), show(madeUp.APIToken, "SANDHUB_API_TOKEN"))
+	if cfg.AdminsByKey() {
+		_, _ = fmt.Fprintf(out, "  Admin panel:  %s\n  Admin name:   %s\n  Admin key:    %s\n",
+			cfg.AdminURL, cfg.Admins[0], show(madeUp.AdminKey, "SANDHUB_ADMIN_KEY"))
+	}
+	_, _ = fmt.Fprintln(out)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"net"
 	"path/filepath"
 
@@ -30,7 +29,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			opts.Ready = func() {
-				opts.Log.Info("the hub is up", "listen", opts.Listener.Addr(), "url", cfg.URL, "version", version)
+				opts.Log.Info("the hub is up", "listen", cfg.Listen, "url", cfg.URL, "version", version)
 			}
 			return hubserver.Run(cmd.Context(), opts)
 		},
@@ -41,20 +40,13 @@ func serveCommand() *cobra.Command {
 }
 
 func hubOptions(cfg *config.Config) (hubserver.Options, error) {
-	opts := hubserver.Options{Config: cfg, Log: newLogger()}
+	opts := hubserver.Options{Config: cfg, Log: newLogger(cfg)}
 	opts.NewRunner = func(hubID string) (sandbox.Runner, error) {
 		if cfg.Nomad != nil {
 			return nomad.New(hubID, *cfg.Nomad, opts.Log)
 		}
 		return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
 	}
-	if err := cfg.CheckListener(); err != nil {
-		return opts, err
-	}
-	var err error
-	if opts.Listener, err = net.Listen("tcp", cfg.Listen); err != nil {
-		return opts, fmt.Errorf("%w. Stop what uses that address, or listen on another", err)
-	}
-	cfg.Bound(opts.Listener.Addr())
-	return opts, nil
+	opts.Listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
+	return opts, cfg.CheckListener()
 }

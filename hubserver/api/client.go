@@ -117,6 +117,13 @@ func (c *Client) Capacity(ctx context.Context) ([]Capacity, error) {
 	return list.Items, err
 }
 
+// Audit lists up to a thousand entries of the audit log, newest first, from
+// before an entry's sequence number, or from the end if that is 0.
+func (c *Client) Audit(ctx context.Context, before int64) ([]AuditEntry, error) {
+	list, err := call[List[AuditEntry]](ctx, c, http.MethodGet, fmt.Sprintf("audit?before=%d", before), nil)
+	return list.Items, err
+}
+
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (T, error) {
 	var result T
 	resp, err := c.send(ctx, method, path, body)

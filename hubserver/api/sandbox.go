@@ -19,6 +19,7 @@ type Sandbox struct {
 	ID          string     `json:"id"`
 	Owner       string     `json:"owner" doc:"The name of its seat."`
 	Workshop    string     `json:"workshop"`
+	Pooled      bool       `json:"pooled,omitempty" doc:"It waits in the warm pool, and its owner is the name that a seat will take."`
 	State       State      `json:"state" enum:"queued,starting,running,stopping,ended"`
 	Profile     string     `json:"profile" doc:"The profile's name."`
 	StartedWith Profile    `json:"startedWith" doc:"The profile as it was when the sandbox started."`

@@ -2,11 +2,10 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
-	"net/url"
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -17,14 +16,18 @@ import (
 
 // Config is a validated config file, with its defaults filled in.
 type Config struct {
-	Listen         string
-	URL            *url.URL // its path is empty, or a base path with no final slash
+	Address
 	DataDir        string
 	DefaultProfile string
 	Egress         *egress.Policy // bounds every profile's; nil for no bound
+	MaxStarts      int
+	Admins         []string // in lower case
+	LogJSON        bool
+	LogLevel       slog.Level
 
 	Nomad *Nomad // nil for the process runner
 	Node  *Node  // nil without a node block
+	OIDC  *OIDC  // nil without an oidc block
 
 	Profiles  map[string]*profile.Profile
 	Workshops map[string]api.WorkshopSpec
@@ -34,65 +37,53 @@ type Config struct {
 
 // Secrets come from the environment, so that the file need not be one.
 type Secrets struct {
-	APIToken    string
-	WorkshopKey string // for the workshop in the file that names no key
+	APIToken         string
+	WorkshopKey      string // for the workshop in the file that names no key
+	AdminKey         string
+	OIDCClientSecret string
 }
 
-// Defaults for a file that leaves these out.
 const (
-	DefaultListen  = "127.0.0.1:8000"
-	defaultDataDir = "/var/lib/sandhub"
+	defaultDataDir   = "/var/lib/sandhub"
+	defaultMaxStarts = 10
 )
 
-// setAddress sets where the hub listens, and the URL at which people reach it,
-// which by default follows from the first.
-func (c *Config) setAddress(listen, rawURL string) error {
-	c.Listen = cmp.Or(strings.TrimSpace(listen), DefaultListen)
-	host, port, err := net.SplitHostPort(c.Listen)
-	if err != nil {
-		return fmt.Errorf(`listen %q is not a host and a port. Write, for example, %q.`, listen, DefaultListen)
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "localhost"
-	}
-	c.URL, err = parseURL("url", cmp.Or(strings.TrimSpace(rawURL), "http://"+net.JoinHostPort(host, port)))
-	return err
-}
+// AdminsByKey reports whether an admin can log in with a name and the admin key.
+func (c *Config) AdminsByKey() bool { return c.Secrets.AdminKey != "" && len(c.Admins) > 0 }
 
-// Bound puts the port that the system chose into a URL that asked for port 0.
-func (c *Config) Bound(addr net.Addr) {
-	if _, port, err := net.SplitHostPort(addr.String()); err == nil && c.URL.Port() == "0" {
-		c.URL.Host = net.JoinHostPort(c.URL.Hostname(), port)
-	}
-}
+// AdminsByOIDC reports whether an admin can sign in as a member of a group.
+func (c *Config) AdminsByOIDC() bool { return c.OIDC != nil && len(c.OIDC.AdminGroups) > 0 }
 
-// parseURL spells a URL's origin as a browser does.
-func parseURL(field, raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, fmt.Errorf(`%s %q is not an http or https URL. Write, for example, "https://lab.example.org".`, field, raw)
+// HasAdmins reports whether the hub serves the admin's pages at all.
+func (c *Config) HasAdmins() bool { return c.AdminsByKey() || c.AdminsByOIDC() }
+
+// Warnings are what the log and the admin panel say for as long as it is so.
+func (c *Config) Warnings() (warnings []string) {
+	warn := func(condition bool, text string) {
+		if condition {
+			warnings = append(warnings, text)
+		}
 	}
-	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-	u.Path = strings.TrimRight(u.Path, "/")
-	if u.Path != "" {
-		return nil, fmt.Errorf(`%s %q has a path, which this release of sandhub does not support. Write "%s://%s".`, field, raw, u.Scheme, u.Host)
-	}
-	return u, nil
+	warn(c.Nomad == nil, "The process runner isolates nothing: whoever has a workshop's key can run programs as the hub's user.")
+	warn(c.Nomad != nil && c.Nomad.AllowSharedKernel, "allow_shared_kernel is on: sandboxes under runc share the host's kernel.")
+	host, _, _ := net.SplitHostPort(c.Listen)
+	warn(!c.Secure() && (!IsLoopback(host) || !IsLoopback(c.URL.Hostname())), "The url is plain HTTP, so anybody on the network can read keys and take over seats.")
+	warn(c.Secure() && c.TLS == nil && len(c.TrustedProxies) == 0,
+		"The hub is behind a proxy that is not in trusted_proxies, so everybody counts as one address.")
+	warn(c.Secrets.APIToken == "", "SANDHUB_API_TOKEN is not set, so the API refuses every call.")
+	warn(len(c.Admins) > 0 && c.Secrets.AdminKey == "", "SANDHUB_ADMIN_KEY is empty, so the listed admins cannot log in.")
+	return warnings
 }
 
 // CheckListener refuses to offer the process runner, which isolates nothing, to
 // other machines.
 func (c *Config) CheckListener() error {
-	host, _, _ := net.SplitHostPort(c.Listen)
-	if c.Nomad != nil || IsLoopback(host) {
-		return nil
+	for _, listen := range []string{c.Listen, c.AdminListen} {
+		if host, _, err := net.SplitHostPort(listen); err == nil && c.Nomad == nil && !IsLoopback(host) {
+			return fmt.Errorf(`listen %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "nomad".`, listen, DefaultListen)
+		}
 	}
-	return fmt.Errorf(`listen %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "nomad".`, c.Listen, DefaultListen)
-}
-
-// IsLoopback reports whether a host name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
+	return nil
 }
 
 // EgressOf returns what sandboxes of a profile may reach on this hub.

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"os"
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -38,8 +40,26 @@ func (d Dev) Load() (c *Config, madeUp Secrets, err error) {
 	}
 	// The file's data folder may be that of a hub whose sandboxes run on Nomad.
 	c.Nomad, c.DataDir = nil, d.DataDir
-	if err := c.setAddress(cmp.Or(d.Listen, c.Listen), ""); err != nil {
+	local := file{Listen: cmp.Or(d.Listen, DefaultListen), SandboxDomain: c.SandboxDomain}
+	if host, _, _ := net.SplitHostPort(c.Listen); d.Listen == "" && IsLoopback(host) {
+		local.Listen = c.Listen
+	}
+	if !IsLoopback(local.SandboxDomain) {
+		local.SandboxDomain = ""
+	}
+	if _, port, err := net.SplitHostPort(local.Listen); err == nil {
+		local.AdminURL = "http://admin.localhost:" + port
+	}
+	if c.Address, err = readAddress(&local); err != nil {
 		return nil, madeUp, err
+	}
+	if len(c.Admins) == 0 {
+		c.Admins = []string{"admin"}
+	}
+	// An admin key that is set but empty turns the admin's login off.
+	if _, set := os.LookupEnv("SANDHUB_ADMIN_KEY"); !set {
+		madeUp.AdminKey = workshop.NewKey()
+		c.Secrets.AdminKey = madeUp.AdminKey
 	}
 	if c.Secrets.APIToken == "" {
 		madeUp.APIToken = rand.Text()

@@ -28,13 +28,25 @@ const (
 type file struct {
 	Listen         string    `hcl:"listen,optional"`
 	URL            string    `hcl:"url,optional"`
+	AdminListen    string    `hcl:"admin_listen,optional"`
+	AdminURL       string    `hcl:"admin_url,optional"`
+	SandboxDomain  string    `hcl:"sandbox_domain,optional"`
+	TrustedProxies []string  `hcl:"trusted_proxies,optional"`
 	DataDir        string    `hcl:"data_dir,optional"`
 	DefaultProfile string    `hcl:"default_profile,optional"`
 	Egress         *[]string `hcl:"egress,optional"`
-	Runner         *block    `hcl:"runner,block"`
-	Node           *Node     `hcl:"node,block"`
-	Profiles       []block   `hcl:"profile,block"`
-	Workshops      []block   `hcl:"workshop,block"`
+	MaxStarts      *int      `hcl:"max_starts,optional"`
+	Admins         []string  `hcl:"admins,optional"`
+	LogFormat      string    `hcl:"log_format,optional"`
+	LogLevel       string    `hcl:"log_level,optional"`
+
+	TLS    *TLS   `hcl:"tls,block"`
+	OIDC   *OIDC  `hcl:"oidc,block"`
+	Runner *block `hcl:"runner,block"`
+	Node   *Node  `hcl:"node,block"`
+
+	Profiles  []block `hcl:"profile,block"`
+	Workshops []block `hcl:"workshop,block"`
 }
 
 type block struct {
@@ -75,14 +87,22 @@ func Parse(name string, source []byte) (*Config, error) {
 		DataDir:        cmp.Or(strings.TrimSpace(f.DataDir), defaultDataDir),
 		DefaultProfile: strings.TrimSpace(f.DefaultProfile),
 		Node:           f.Node,
+		OIDC:           f.OIDC,
 		Profiles:       map[string]*profile.Profile{},
 		Workshops:      map[string]api.WorkshopSpec{},
 		Secrets: Secrets{
-			APIToken:    strings.TrimSpace(os.Getenv("SANDHUB_API_TOKEN")),
-			WorkshopKey: strings.TrimSpace(os.Getenv("SANDHUB_WORKSHOP_KEY")),
+			APIToken:         strings.TrimSpace(os.Getenv("SANDHUB_API_TOKEN")),
+			WorkshopKey:      strings.TrimSpace(os.Getenv("SANDHUB_WORKSHOP_KEY")),
+			AdminKey:         strings.TrimSpace(os.Getenv("SANDHUB_ADMIN_KEY")),
+			OIDCClientSecret: strings.TrimSpace(os.Getenv("SANDHUB_OIDC_CLIENT_SECRET")),
 		},
 	}
-	errs = append(errs, c.setAddress(f.Listen, f.URL), c.readEgress(f.Egress), c.readRunner(f.Runner))
+	var err error
+	c.Address, err = readAddress(&f)
+	errs = append(errs, err, c.readSettings(&f), c.readEgress(f.Egress), c.readRunner(f.Runner))
+	if c.OIDC != nil {
+		errs = append(errs, sentences(c.OIDC.finish()))
+	}
 	if c.Node != nil {
 		errs = append(errs, sentences(c.Node.finish()))
 	}
@@ -111,6 +131,26 @@ func checkNesting(name string, source []byte) error {
 		}
 	}
 	return nil
+}
+
+func (c *Config) readSettings(f *file) error {
+	var problems []string
+	for _, name := range f.Admins {
+		if name = strings.ToLower(strings.TrimSpace(name)); name != "" {
+			c.Admins = append(c.Admins, name)
+		}
+	}
+	if c.MaxStarts = *cmp.Or(f.MaxStarts, new(defaultMaxStarts)); c.MaxStarts < 1 {
+		problems = append(problems, fmt.Sprintf("max_starts %d would start nothing. Write 1 or more.", c.MaxStarts))
+	}
+	format := strings.ToLower(strings.TrimSpace(f.LogFormat))
+	if c.LogJSON = format == "json"; !c.LogJSON && format != "" && format != "text" {
+		problems = append(problems, fmt.Sprintf(`log_format %q is not allowed. Write "text" or "json".`, f.LogFormat))
+	}
+	if c.LogLevel.UnmarshalText([]byte(cmp.Or(strings.TrimSpace(f.LogLevel), "info"))) != nil {
+		problems = append(problems, fmt.Sprintf(`log_level %q is not allowed. Write "debug", "info", "warn" or "error".`, f.LogLevel))
+	}
+	return sentences(problems)
 }
 
 func (c *Config) readEgress(rules *[]string) error {

@@ -18,8 +18,9 @@ import (
 
 // The secrets of every test hub.
 const (
-	Token = "test-token"
-	Key   = "test-key"
+	Token    = "test-token"
+	Key      = "test-key"
+	AdminKey = "test-admin-key"
 )
 
 // Options shape a test hub. The zero value is a hub with nothing defined.
@@ -35,14 +36,18 @@ type Options struct {
 	// Loopback puts the hub on a real port. Otherwise it is reached in memory,
 	// at any address, which suits a synctest bubble.
 	Loopback bool
+
+	OIDCClientSecret string
 }
 
 // A Hub runs until its test ends.
 type Hub struct {
-	URL     string
-	API     *api.Client
-	Memory  *memory.Runner // nil if Options.Runner was set
-	DataDir string
+	URL      string
+	AdminURL string
+	AdminKey string // for the next Restart
+	API      *api.Client
+	Memory   *memory.Runner // nil if Options.Runner was set
+	DataDir  string
 
 	t       testing.TB
 	opts    Options
@@ -58,7 +63,7 @@ func Start(t testing.TB, opts Options) *Hub {
 			return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(spec.ID)) })
 		}
 	}
-	h := &Hub{t: t, DataDir: t.TempDir(), network: &pipes{}}
+	h := &Hub{t: t, DataDir: t.TempDir(), AdminKey: AdminKey, network: &pipes{}}
 	if opts.Loopback {
 		h.network = &loopback{}
 	}
@@ -90,21 +95,21 @@ func (h *Hub) Restart() {
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	listener, err := h.network.listen()
-	if err != nil {
-		h.t.Fatal(err)
+	if cfg.TLS != nil && cfg.TLS.CertFile == "" {
+		h.t.Fatal("this hub would call a certificate authority: give it trusted_proxies or files")
 	}
 	if h.opts.Loopback {
-		cfg.URL.Host = listener.Addr().String()
+		cfg.URL.Host, cfg.AdminURL.Host, cfg.AdminFollowsHost = "127.0.0.1:0", "admin.localhost:0", false
 	}
-	cfg.DataDir, cfg.Secrets = h.DataDir, config.Secrets{APIToken: Token, WorkshopKey: Key}
-	h.URL = cfg.URL.String()
+	cfg.AdminListen = "" // the admin's origin is told apart by its host alone
+	cfg.DataDir, cfg.Secrets = h.DataDir, config.Secrets{APIToken: Token, WorkshopKey: Key, AdminKey: h.AdminKey, OIDCClientSecret: h.opts.OIDCClientSecret}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan struct{}), make(chan error, 1)
 	go func() {
 		done <- hubserver.Run(ctx, hubserver.Options{
-			Config: cfg, Listener: listener, Log: slog.New(slog.NewTextHandler(h.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+			Config: cfg, Listen: func(string) (net.Listener, error) { return h.network.listen() },
+			Log:       slog.New(slog.NewTextHandler(h.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 			NewRunner: func(string) (sandbox.Runner, error) { return h.opts.Runner, nil },
 			Ready:     func() { close(ready) },
 		})
@@ -117,6 +122,7 @@ func (h *Hub) Restart() {
 	}
 	select {
 	case <-ready:
+		h.URL, h.AdminURL = cfg.URL.String(), cfg.AdminURL.String()
 	case err := <-done:
 		h.stop = cancel
 		h.t.Fatal(err)

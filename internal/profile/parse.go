@@ -46,7 +46,7 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 		RuntimeClass:  r.Choice("runtime_class", RuntimeClasses...),
 		WarmPoolSize:  r.Int("warm_pool_size", 0, 1000),
 		Shared:        r.Bool("shared"),
-		Hidden:        r.Words("hidden", `["image"]`),
+		Hidden:        readHidden(r),
 	}
 	p := Load(name, spec)
 	if r.Settled("cpu") && p.MilliCPUReserve > p.MilliCPU {
@@ -64,15 +64,27 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 
 // refuseUnsupported refuses what this release would otherwise have to ignore.
 func refuseUnsupported(r *fields.Reader, p *Profile) {
-	unsupported := []string{
-		"max_runtime", "max_lifetime",
-		"allowed_groups", "warm_pool_size", "shared", "hidden",
-	}
+	unsupported := []string{"max_runtime", "shared"}
 	for _, s := range p.Settings() {
 		if !s.Default && slices.Contains(unsupported, s.Field) {
 			r.Refuse(s.Field, "%q is not supported by this release of sandhub. Leave the field out.", s.Value)
 		}
 	}
+}
+
+var hideable = []string{
+	"cpu", "cpu_reserve", "memory", "disk", "pids", "gpu", "gpu_type", "image", "env", "work_dir", "app",
+	"idle_timeout", "max_runtime", "max_lifetime", "egress", "allowed_groups", "spot", "runtime_class", "warm_pool_size", "shared",
+}
+
+func readHidden(r *fields.Reader) []string {
+	hidden := r.Words("hidden", `["image"]`)
+	for i, field := range hidden {
+		if hidden[i] = strings.ToLower(field); !slices.Contains(hideable, hidden[i]) {
+			r.Refuse("hidden", "%.80q is not a field. %s", field, fields.Suggest(field, hideable))
+		}
+	}
+	return hidden
 }
 
 func readGPU(r *fields.Reader) *int64 {
@@ -117,6 +129,8 @@ const mostText = 32 << 10
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
+var setForJupyterHub = regexp.MustCompile(`^JUPYTERHUB_(SERVICE_(PREFIX|URL)|API_(TOKEN|URL)|CLIENT_ID|USER|OAUTH_.*|ACTIVITY_URL|BASE_URL|HOST|SERVER_NAME)$`)
+
 func readEnv(r *fields.Reader) map[string]string {
 	r.Conceal("env")
 	env := r.Map("env", `{ TZ = "UTC" }`)
@@ -131,7 +145,7 @@ func readEnv(r *fields.Reader) map[string]string {
 			r.Refuse("env", `name "PORT" is set by the hub. Write app.port instead.`)
 		case name == "HOME":
 			r.Refuse("env", `name "HOME" is set by the hub. Write work_dir instead.`)
-		case strings.HasPrefix(name, "SANDHUB_") || strings.HasPrefix(name, "NOMAD_") || name == "NVIDIA_VISIBLE_DEVICES":
+		case strings.HasPrefix(name, "SANDHUB_") || strings.HasPrefix(name, "NOMAD_") || name == "NVIDIA_VISIBLE_DEVICES" || setForJupyterHub.MatchString(name):
 			r.Refuse("env", "name %.80q is reserved. Write another name.", name)
 		case strings.ContainsRune(env[name], 0):
 			r.Refuse("env", "value of %.80q has a NUL byte, which no variable can hold. Remove it.", name)

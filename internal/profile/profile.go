@@ -4,6 +4,7 @@ package profile
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -98,6 +99,12 @@ func Load(name string, spec api.ProfileSpec) *Profile {
 // API returns the profile as the API shows it.
 func (p *Profile) API() api.Profile {
 	return api.Profile{Name: p.Name, ProfileSpec: p.Spec, Version: p.Version}
+}
+
+// Allows reports whether a member of some groups may use the profile.
+func (p *Profile) Allows(groups []string) bool {
+	allowed := p.Spec.AllowedGroups
+	return len(allowed) == 0 || slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(allowed, group) })
 }
 
 func or[T any](value *T, fallback T) T {

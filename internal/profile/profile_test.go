@@ -56,6 +56,7 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		`{"max_runtime": "soon"}`:             `is not a duration`,
 		`{"gpu_type": "nvidia-l4"}`:           `Write gpu = 1 too.`,
 		`{"egress": ["https://a.example/"]}`:  `egress "https://a.example/" is a URL. Write "a.example".`,
+		`{"hidden": ["gpuType"]}`:             `Write "gpu_type".`,
 		`{"pids": 1.5}`:                       `Write a whole number`,
 		`{"shared": true}`:                    `shared "true" is not supported by this release`,
 	} {
@@ -87,6 +88,7 @@ func TestOtherSpellingsShareAVersion(t *testing.T) {
 		`{"idle_timeout": "1h 30m"}`:          `{"idle_timeout": 5400}`,
 		`{"egress": ["a.org", "10.0.0.1"]}`:   `{"egress": ["10.0.0.1/32", "A.org."]}`,
 		`{"gpu": 1, "gpu_type": "NVIDIA L4"}`: `{"gpu": 1, "gpu_type": "nvidia-l4"}`,
+		`{"pids": 64}`:                        `{"pids": 64, "warm_pool_size": 3, "allowed_groups": ["a"], "hidden": ["cpu"]}`,
 		`{"cpu": 0.5}`:                        `{"cpu": "500m", "cpu_reserve": "0.5"}`,
 		`{}`:                                  `{"cpu": 1, "pids": 512, "gpu": 0, "egress": ["None"], "env": {}, "spot": false, "disk": null}`,
 		`{"image": "busybox"}`:                `{"image": "library/busybox:latest"}`,

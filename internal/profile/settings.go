@@ -29,6 +29,12 @@ func (s Setting) Shapes() bool {
 // Secret reports whether the value must stay off pages and out of logs.
 func (s Setting) Secret() bool { return strings.HasPrefix(s.Field, "env.") }
 
+// Hides reports whether users are not to be shown a field, such as "app.port".
+func (p *Profile) Hides(field string) bool {
+	outer, _, _ := strings.Cut(field, ".")
+	return slices.Contains(p.Spec.Hidden, outer)
+}
+
 // Settings lists every field. Versions hash these spellings, so they are fixed.
 func (p *Profile) Settings() []Setting {
 	var all []Setting

@@ -4,25 +4,29 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
 
-// A Tab is the one tab of a Chromium with a profile of its own.
+// A Tab is a tab of a Chromium with a profile of its own.
 type Tab struct {
 	t   testing.TB
 	ctx context.Context
 }
 
-// Chromium starts a browser.
+// Chromium starts a browser, which says yes to every dialog.
 func Chromium(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 	t.Helper()
 	opts := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WindowSize(1100, 860),
@@ -39,7 +43,51 @@ func Chromium(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 		closeTab()
 		stop()
 	})
+	dialogs := chromedp.Events(ctx, page.JavascriptDialogOpening)
+	go func() {
+		for _, err := range dialogs {
+			if err == nil {
+				_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+			}
+		}
+	}()
 	return &Tab{t: t, ctx: ctx}
+}
+
+// Popup returns the tab that open makes the browser open.
+func (tab *Tab) Popup(open func()) *Tab {
+	tab.t.Helper()
+	pages := func() (ids []target.ID) {
+		all, _ := chromedp.Targets(tab.ctx)
+		for _, info := range all {
+			if info.Type == "page" {
+				ids = append(ids, info.TargetID)
+			}
+		}
+		return ids
+	}
+	before, popup := pages(), &Tab{t: tab.t}
+	open()
+	Eventually(tab.t, func() error {
+		added := slices.DeleteFunc(pages(), func(id target.ID) bool { return slices.Contains(before, id) })
+		if len(added) == 0 {
+			return errors.New("no tab has opened")
+		}
+		var closeTab context.CancelFunc
+		popup.ctx, closeTab = chromedp.NewContext(tab.ctx, chromedp.WithTargetID(added[0]))
+		tab.t.Cleanup(closeTab)
+		return chromedp.Do(popup.ctx)
+	})
+	return popup
+}
+
+// Front brings the tab in front of the others.
+func (tab *Tab) Front() {
+	tab.t.Helper()
+	tab.Do(chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
+		_, err := cdp.Call(ctx, t, page.BringToFront, cdp.Empty{})
+		return err
+	}))
 }
 
 // Do runs steps in the tab.
@@ -67,15 +115,15 @@ func (tab *Tab) Enter(text string, modifiers ...chromedp.Modifier) {
 	for _, modifier := range modifiers {
 		press.Modifiers |= int64(modifier)
 	}
-	tab.Do(chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
-		if _, err := cdp.Call(ctx, target, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+	tab.Do(chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
+		if _, err := cdp.Call(ctx, t, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
 			return err
 		}
-		if _, err := cdp.Call(ctx, target, input.DispatchKeyEvent, press); err != nil {
+		if _, err := cdp.Call(ctx, t, input.DispatchKeyEvent, press); err != nil {
 			return err
 		}
 		press.Type, press.Text = input.DispatchKeyEventTypeKeyUp, ""
-		_, err := cdp.Call(ctx, target, input.DispatchKeyEvent, press)
+		_, err := cdp.Call(ctx, t, input.DispatchKeyEvent, press)
 		return err
 	}))
 }
@@ -84,6 +132,13 @@ func (tab *Tab) Enter(text string, modifiers ...chromedp.Modifier) {
 func (tab *Tab) Click(selector string) {
 	tab.t.Helper()
 	tab.Do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Press clicks an element from script, which works while the page changes under it.
+func (tab *Tab) Press(selector string) {
+	tab.t.Helper()
+	tab.AwaitScript(fmt.Sprintf(`!!document.querySelector(%q)`, selector), "true")
+	tab.Eval(fmt.Sprintf(`setTimeout(() => document.querySelector(%q).click())`, selector))
 }
 
 // Join logs in by keyboard alone.
@@ -142,14 +197,15 @@ func (tab *Tab) Shell(command, want string) {
 // names a folder, it saves the page there, at both widths.
 func (tab *Tab) CheckLayout(name string) {
 	tab.t.Helper()
-	tab.screenshot(name)
+	tab.Screenshot(name)
 	tab.Do(chromedp.EmulateViewport(360, 700, chromedp.EmulateMobile))
 	tab.AwaitScript(`document.documentElement.scrollWidth <= 360`, "true")
-	tab.screenshot(name + "-phone")
+	tab.Screenshot(name + "-phone")
 	tab.Do(chromedp.EmulateViewport(1100, 760))
 }
 
-func (tab *Tab) screenshot(name string) {
+// Screenshot saves the page, if SCREENSHOTS names a folder.
+func (tab *Tab) Screenshot(name string) {
 	tab.t.Helper()
 	dir := os.Getenv("SCREENSHOTS")
 	if dir == "" {

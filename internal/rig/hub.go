@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -16,10 +19,10 @@ import (
 )
 
 // Secrets is the environment that gives a hub the secrets of package hubtest.
-var Secrets = []string{"SANDHUB_API_TOKEN=" + hubtest.Token, "SANDHUB_WORKSHOP_KEY=" + hubtest.Key}
+var Secrets = []string{"SANDHUB_API_TOKEN=" + hubtest.Token, "SANDHUB_WORKSHOP_KEY=" + hubtest.Key, "SANDHUB_ADMIN_KEY=" + hubtest.AdminKey}
 
 // WebApp is the HCL for an app, in Image, that answers "hello".
-const WebApp = `app = { command = ["httpd", "-f", "-p", "{port}", "-h", "/www"], strip_prefix = true }`
+const WebApp = `app = { command = ["serve", ":{port}", "/www"], strip_prefix = true }`
 
 // A Hub is bin/sandhub, serving.
 type Hub struct {
@@ -51,18 +54,19 @@ func onNomad(t testing.TB, runnerConfig, config string) *Hub {
 	file := WriteFile(t, "hub.hcl", fmt.Sprintf(`
 		listen   = %q
 		data_dir = %q
+		admin_url = "http://admin.localhost:%s"
 		runner "nomad" {
 		  runtime_class       = "gvisor"
 		  allow_shared_kernel = true
 		  %s
 		}
 		node { socket = %q }
-		%s`, address, t.TempDir(), runnerConfig, filepath.Join(Testbed(t), "node.sock"), config))
+		%s`, address, t.TempDir(), Port(address), runnerConfig, filepath.Join(Testbed(t), "node.sock"), config))
 	agent := Start(t, nomadToken("NODE"), Path("bin/sandhub"), "node", "--config", file)
 	agent.AwaitOutput("the node agent is ready")
 	h := serve(t, address, Start(t, append(nomadToken("HUB"), Secrets...), Path("bin/sandhub"), "serve", "--config", file))
 	h.Agent = agent
-	t.Cleanup(h.StopSandboxes)
+	t.Cleanup(h.dismantle)
 	return h
 }
 
@@ -104,18 +108,47 @@ func (h *Hub) Sandboxes() []api.Sandbox {
 	return all
 }
 
-// StopSandboxes stops every sandbox, and waits until they have ended.
+// AwaitPool waits until the warm pool has that many sandboxes ready, and returns them.
+func (h *Hub) AwaitPool(size int) (ready []api.Sandbox) {
+	h.t.Helper()
+	Eventually(h.t, func() error {
+		ready = slices.DeleteFunc(h.Sandboxes(), func(s api.Sandbox) bool { return !s.Pooled || s.State != api.StateRunning })
+		if len(ready) != size {
+			return fmt.Errorf("the pool has %d ready", len(ready))
+		}
+		return nil
+	})
+	return ready
+}
+
+// StopSandboxes stops the sandbox of every seat, and waits until they have ended.
 func (h *Hub) StopSandboxes() {
 	h.t.Helper()
 	Eventually(h.t, func() (err error) {
 		for _, s := range h.Sandboxes() {
-			if s.State != api.StateEnded {
+			if s.State != api.StateEnded && !s.Pooled {
 				_, err = h.API.StopSandbox(context.Background(), s.ID)
 				err = fmt.Errorf("sandbox %s is %s (%w)", s.ID, s.State, err)
 			}
 		}
 		return err
 	})
+}
+
+// dismantle also purges the pool's jobs, which a running hub would replace.
+func (h *Hub) dismantle() {
+	h.StopSandboxes()
+	pool := slices.DeleteFunc(h.Sandboxes(), func(s api.Sandbox) bool { return !s.Pooled })
+	h.Stop(syscall.SIGTERM)
+	if len(pool) == 0 {
+		return
+	}
+	for _, job := range strings.Fields(Run(h.t, "nomad", "job", "status")) {
+		if strings.HasPrefix(job, "sandhub-") {
+			Run(h.t, "nomad", "job", "stop", "-purge", job)
+			_ = exec.Command("sh", "-c", `docker ps -aq --filter "label=sandhub.job=$0" | xargs -r docker rm -f`, job).Run()
+		}
+	}
 }
 
 // Container returns the id of a sandbox's container, or "".

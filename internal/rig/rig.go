@@ -77,6 +77,9 @@ func FreeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
+// Port returns the port of an address.
+func Port(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
+
 // WriteFile writes a file in a new temporary folder, and returns its path.
 func WriteFile(t testing.TB, name, content string) string {
 	t.Helper()

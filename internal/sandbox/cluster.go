@@ -13,6 +13,9 @@ type Cluster interface {
 	// if none ever could.
 	Room(ctx context.Context, spec Spec) (Room, error)
 
+	// ImageID returns the id of the image that a new sandbox would start from now.
+	ImageID(ctx context.Context, name string) (string, error)
+
 	// Survey describes a running sandbox's node, and sets up listeners there that
 	// the sandbox should be unable to reach. They last for a minute.
 	Survey(ctx context.Context, id string) (Survey, error)

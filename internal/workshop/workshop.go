@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -32,17 +33,17 @@ func Parse(name string, in fields.Input) (api.WorkshopSpec, error) {
 	for _, profile := range spec.Profiles {
 		r.CheckName("profiles", profile)
 	}
-	if len(spec.Profiles) > 1 {
-		r.Refuse("profiles", "%q offers a choice, which this release of sandhub does not support. Write one profile.", spec.Profiles)
-	}
-	if spec.OpensAt != nil {
-		r.Refuse("opens_at", "is not supported by this release of sandhub. Leave the field out.")
-	}
-	if spec.ClosesAt != nil {
-		r.Refuse("closes_at", "is not supported by this release of sandhub. Leave the field out.")
+	if spec.OpensAt != nil && spec.ClosesAt != nil && !spec.ClosesAt.After(*spec.OpensAt) {
+		r.Refuse("closes_at", "%q is not after opens_at, %q. Write a later time.", spec.ClosesAt.Format(time.RFC3339), spec.OpensAt.Format(time.RFC3339))
 	}
 	return spec, r.Finish(fmt.Sprintf("workshop %q", name))
 }
+
+// Early reports whether a workshop has yet to open.
+func Early(w api.Workshop) bool { return w.OpensAt != nil && time.Now().Before(*w.OpensAt) }
+
+// Over reports whether a workshop has closed.
+func Over(w api.Workshop) bool { return w.ClosesAt != nil && !time.Now().Before(*w.ClosesAt) }
 
 // FoldKey gives every way of typing a key the same spelling.
 func FoldKey(key string) string { return strings.ToLower(strings.TrimSpace(key)) }

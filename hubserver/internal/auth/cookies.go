@@ -12,6 +12,10 @@ const (
 	namePrefix = "sandhub-"
 )
 
+// SessionIDCookie is the one cookie of the hub's that sandboxes get. It is no
+// credential, and they cannot set it.
+const SessionIDCookie = "jupyterhub-session-id"
+
 // A Cookie is one of the hub's few cookies. Each has a fixed name, so they
 // never pile up, and the path /, so the proxy must keep them from sandboxes.
 type Cookie struct {
@@ -37,6 +41,12 @@ func (c Cookie) Values(r *http.Request) []string {
 		values = append(values, cookie.Value)
 	}
 	return values
+}
+
+// Value returns the last of the cookie's values, which is the hub's own, or "".
+func (c Cookie) Value(r *http.Request) string {
+	values := append([]string{""}, c.Values(r)...)
+	return values[len(values)-1]
 }
 
 // Set gives the browser the cookie.

@@ -15,7 +15,6 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/profile"
-	"github.com/sandhub/sandhub/internal/workshop"
 )
 
 // A Catalog is safe for concurrent use, and readers never wait for a write.
@@ -65,7 +64,7 @@ func Open(cfg *config.Config, db *store.Store) (*Catalog, error) {
 		if spec.Key == nil {
 			spec.Key = &cfg.Secrets.WorkshopKey
 		}
-		if workshop.FoldKey(*spec.Key) == "" {
+		if *spec.Key == "" && (cfg.OIDC == nil || cfg.OIDC.Workshop != name) {
 			errs = append(errs, fmt.Errorf("workshop %q has no key. Set SANDHUB_WORKSHOP_KEY, or write key in its block.", name))
 			continue
 		}

@@ -10,11 +10,13 @@ type activity struct {
 	certain atomic.Int64 // a page was opened, or the app said so
 	sent    atomic.Int64 // something was sent since the app last reported
 
-	reported chan struct{} // wakes the reaper
+	reports atomic.Bool // the app does
+
+	changed chan struct{} // wakes the reaper
 }
 
 func (a *activity) open(at time.Time) {
-	a.reported = make(chan struct{}, 1)
+	a.changed = make(chan struct{}, 1)
 	if !at.IsZero() {
 		a.certain.Store(at.UnixNano())
 	}
@@ -37,10 +39,8 @@ func (s *Sandbox) Reported(at time.Time) {
 		a.certain.Store(at.UnixNano())
 	}
 	a.sent.Store(0)
-	select {
-	case a.reported <- struct{}{}:
-	default:
-	}
+	a.reports.Store(true)
+	signal(a.changed)
 }
 
 // ActiveAt returns when the sandbox was last in use, or the zero time.

@@ -11,7 +11,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
@@ -28,6 +31,7 @@ type Options struct {
 	Log     *slog.Logger
 	Config  *config.Config
 	Catalog *catalog.Catalog
+	Metrics prometheus.Registerer
 }
 
 // A Fleet is all of a hub's sandboxes.
@@ -37,16 +41,24 @@ type Fleet struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	working sync.WaitGroup
+	metrics metrics
+
+	dismantling atomic.Bool
 
 	// mu guards what follows and each sandbox's place in line. Nothing waits for
 	// the database or the runner while holding it.
-	mu       sync.RWMutex
-	live     map[string]*Sandbox // by id, until ended
-	latest   map[string]*Sandbox // by owner, until released
-	orphans  map[string]bool     // being stopped
-	line     []*Sandbox          // not yet running, in the order of service
-	taken    map[string]int      // seats, by workshop
-	lineMove chan struct{}       // closed and replaced when the line changes
+	mu          sync.RWMutex
+	live        map[string]*Sandbox // by id, until ended
+	latest      map[string]*Sandbox // by owner, until released
+	orphans     map[string]bool     // being stopped
+	line        []*Sandbox          // not yet running, in the order of service
+	taken       map[string]int      // seats, by workshop
+	pool        []*Sandbox          // until claimed or ended, oldest first
+	images      map[string]image    // what each image's name means now
+	poolChange  chan struct{}
+	poolGaveWay time.Time
+	poolRetries map[string]poolRetry // by version
+	lineMove    chan struct{}        // closed and replaced when the line changes
 }
 
 // Open takes up the sandboxes that the store records. It does not wait for the
@@ -57,13 +69,17 @@ func Open(opts Options) (*Fleet, error) {
 		return nil, err
 	}
 	f := &Fleet{
-		Options:  opts,
-		opened:   time.Now(),
-		live:     map[string]*Sandbox{},
-		latest:   map[string]*Sandbox{},
-		orphans:  map[string]bool{},
-		taken:    map[string]int{},
-		lineMove: make(chan struct{}),
+		Options:     opts,
+		opened:      time.Now(),
+		live:        map[string]*Sandbox{},
+		latest:      map[string]*Sandbox{},
+		orphans:     map[string]bool{},
+		taken:       map[string]int{},
+		images:      map[string]image{},
+		poolRetries: map[string]poolRetry{},
+		poolChange:  make(chan struct{}, 1),
+		metrics:     newMetrics(opts.Metrics),
+		lineMove:    make(chan struct{}),
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 
@@ -80,6 +96,8 @@ func Open(opts Options) (*Fleet, error) {
 	f.admit()
 	f.working.Go(func() { f.Runner.Watch(f.ctx, f.observe) })
 	f.working.Go(f.keepActivity)
+	f.working.Go(f.keepPool)
+	f.working.Go(f.followImages)
 	f.working.Go(func() { f.findLost(adopted) })
 	return f, nil
 }
@@ -96,13 +114,14 @@ func (f *Fleet) Close() {
 // Calls of Start and Release for one owner must not overlap.
 func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, error) {
 	s := f.newSandbox(store.Sandbox{
-		ID: RandomName(), Owner: owner, Workshop: workshop, Profile: p.Name, ProfileSpec: p.Spec,
+		ID: randomName(), Owner: owner, Workshop: workshop, Profile: p.Name, ProfileSpec: p.Spec,
 		State: api.StateQueued, CreatedAt: time.Now().UTC(),
 	}, p)
 	if previous := f.Of(owner); previous != nil && previous.Status().Live() {
 		s.entitled.Store(previous.entitled.Load())
+		s.heldBack.Store(previous.HeldBack())
 	}
-	s.saved = ""
+	s.saved = savedState{}
 	if err := s.save(); err != nil {
 		s.cancel()
 		return nil, err
@@ -114,8 +133,9 @@ func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, err
 	return s, nil
 }
 
-// RandomName returns twelve hex digits.
-func RandomName() string {
+func newOwner() string { return "guest-" + randomName() }
+
+func randomName() string {
 	random := make([]byte, 6)
 	_, _ = rand.Read(random)
 	return hex.EncodeToString(random)
@@ -128,7 +148,6 @@ func (f *Fleet) register(s *Sandbox) {
 	switch s.Status().State {
 	case api.StateEnded:
 		s.cancel()
-		close(s.ended)
 		return
 	case api.StateQueued:
 		f.enqueue(s, previous)
@@ -145,6 +164,9 @@ func (f *Fleet) register(s *Sandbox) {
 		previous.beginStop(Restarted.because("It was restarted."))
 	}
 	f.live[s.ID] = s
+	if s.Pooled() {
+		f.pool = append(f.pool, s)
+	}
 	if f.ctx.Err() == nil {
 		f.working.Go(s.live)
 	}
@@ -192,15 +214,22 @@ func (f *Fleet) All() []*Sandbox {
 	return all
 }
 
-// AwaitStops waits, for at most limit, until what is stopping has ended.
-func (f *Fleet) AwaitStops(limit time.Duration) {
+// Dismantle stops every sandbox, and waits for at most limit until they have ended.
+func (f *Fleet) Dismantle(limit time.Duration) {
+	f.dismantling.Store(true)
 	deadline := time.After(limit)
-	for _, s := range f.All() {
-		if s.Status().Live() {
-			continue
+	for {
+		f.mu.RLock()
+		left, moved := slices.Collect(maps.Values(f.live)), f.lineMove
+		f.mu.RUnlock()
+		if len(left) == 0 {
+			return
+		}
+		for _, s := range left {
+			s.beginStop(Stopped.because("The hub was stopped."))
 		}
 		select {
-		case <-s.ended:
+		case <-moved:
 		case <-deadline:
 			return
 		}

@@ -26,6 +26,7 @@ func (s *Sandbox) bringUp() {
 	case <-s.ctx.Done():
 		return
 	}
+	admitted := time.Now()
 	s.saveOrLog()
 	if !s.submit() || !s.awaitReady() {
 		return
@@ -36,6 +37,7 @@ func (s *Sandbox) bringUp() {
 	})
 	s.fleet.Reconsider()
 	s.saveOrLog()
+	s.fleet.metrics.starts.Observe(time.Since(admitted).Seconds())
 	s.fleet.Log.Info("sandbox is running", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name,
 		"took", time.Since(s.Status().CreatedAt).Round(time.Millisecond))
 }
@@ -64,7 +66,7 @@ func (s *Sandbox) holdUp(edit func(next *Status)) {
 		}
 	})
 	if status := s.Status(); status.State != before {
-		if status.Lacking != "" {
+		if status.Lacking != "" && !s.Pooled() {
 			f.Log.Warn("a sandbox waits for room on the cluster", "sandbox", s.ID, "profile", s.Profile.Name, "lacking", status.Lacking)
 		}
 		f.admit()
@@ -97,6 +99,7 @@ func (s *Sandbox) tearDown() {
 	}
 	s.update(func(next *Status) { next.State, next.EndedAt = api.StateEnded, time.Now().UTC() })
 	reason := s.Status().Reason
+	f.metrics.ends.WithLabelValues(reason.Cause).Inc()
 	f.Log.Info("sandbox has ended", "sandbox", s.ID, "owner", s.Owner, "cause", reason.Cause, "detail", reason.Detail)
 	f.retry(f.ctx, "record a sandbox's end", s.save)
 
@@ -105,11 +108,13 @@ func (s *Sandbox) tearDown() {
 	delete(f.live, s.ID)
 	if s.seated {
 		s.seated = false
-		f.taken[s.Workshop]--
+		f.taken[s.Workshop()]--
 	}
 	s.replaces = nil
+	if s.Pooled() {
+		f.leavePool(s)
+	}
 	f.admit()
-	close(s.ended)
 }
 
 // retry reports whether try succeeded before ctx ended.

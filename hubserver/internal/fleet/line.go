@@ -1,14 +1,10 @@
 package fleet
 
 import (
-	"math"
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 )
-
-// maxStarts is how many sandboxes start at once.
-const maxStarts = 10
 
 // enqueue puts s at the back of the line, unless it replaces a sandbox: then it
 // takes that one's place or, if that has a seat, goes ahead of all who have none.
@@ -25,18 +21,15 @@ func (f *Fleet) enqueue(s, previous *Sandbox) {
 	f.line = slices.Insert(f.line, at, s)
 }
 
-// seats returns how many sandboxes a workshop may have at once.
-func (f *Fleet) seats(workshop string) int {
-	if w, err := f.Catalog.Workshop(workshop); err == nil && w.Seats != nil {
-		return int(*w.Seats)
-	}
-	return math.MaxInt
+func (f *Fleet) hasSeat(workshop string) bool {
+	w, err := f.Catalog.Workshop(workshop)
+	return err != nil || w.Seats == nil || f.taken[workshop] < int(*w.Seats)
 }
 
 func (f *Fleet) seat(s *Sandbox) {
 	s.seated, s.replaces = true, nil
 	s.entitled.Store(true)
-	f.taken[s.Workshop]++
+	f.taken[s.Workshop()]++
 	close(s.admitted)
 }
 
@@ -49,19 +42,21 @@ func (f *Fleet) admit() {
 	starting := 0
 	noRoomFor := map[string]bool{} // by version: one that waits for room is not overtaken by its like
 	for _, s := range f.line {
-		if s.seated && s.Status().State == api.StateQueued {
-			noRoomFor[s.Profile.Version] = true
-		} else if s.seated && !s.slow.Load() {
+		switch {
+		case !s.seated:
+		case s.Status().State == api.StateStarting && !s.slow.Load():
 			starting++
+		case s.Status().State == api.StateQueued && !s.Pooled():
+			noRoomFor[s.Profile.Version] = true
+			s.heldBack.Store(true)
 		}
 	}
 	for _, s := range f.line {
-		if starting >= maxStarts {
-			break
-		}
-		inherits := s.replaces != nil && !s.replaces.seated
-		hasRoom := s.replaces == nil && !noRoomFor[s.Profile.Version] && f.taken[s.Workshop] < f.seats(s.Workshop)
-		if !s.seated && (inherits || hasRoom) {
+		switch {
+		case s.seated, s.replaces != nil && s.replaces.seated:
+		case s.replaces == nil && !s.Pooled() && (noRoomFor[s.Profile.Version] || !f.hasSeat(s.Workshop())):
+			s.heldBack.Store(true)
+		case starting < f.Config.MaxStarts:
 			f.seat(s)
 			s.advance(func(next *Status) {
 				if next.Lacking == "" {
@@ -71,6 +66,7 @@ func (f *Fleet) admit() {
 			starting++
 		}
 	}
+	signal(f.poolChange)
 	close(f.lineMove)
 	f.lineMove = make(chan struct{})
 }
@@ -80,6 +76,25 @@ func (f *Fleet) Reconsider() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.admit()
+}
+
+// signal wakes whoever waits on a channel with room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// HeldBack reports whether the sandbox had to wait for a seat or for room, and
+// its owner has not come to it since it runs.
+func (s *Sandbox) HeldBack() bool { return s.heldBack.Load() }
+
+// Arrived notes that the owner has come to the running sandbox.
+func (s *Sandbox) Arrived() {
+	if s.HeldBack() {
+		s.heldBack.Store(false)
+	}
 }
 
 // A Place is where a queued sandbox stands in its workshop's line.
@@ -100,9 +115,9 @@ func (s *Sandbox) Place() Place {
 	if s.replaces != nil {
 		return place
 	}
-	place.SeatsTaken = !s.seated && f.taken[s.Workshop] >= f.seats(s.Workshop)
+	place.SeatsTaken = !s.seated && !f.hasSeat(s.Workshop())
 	for _, other := range f.line {
-		if other.Workshop == s.Workshop && other.replaces == nil && other.Status().State == api.StateQueued {
+		if other.Workshop() == s.Workshop() && other.replaces == nil && other.Status().State == api.StateQueued {
 			place.Number++
 		}
 		if other == s {

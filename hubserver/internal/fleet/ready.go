@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"time"
@@ -71,24 +72,30 @@ func (s *Sandbox) probe(status *Status) error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+prefix+app.ReadyPath, nil)
-	if err != nil {
-		return err
-	}
-	transport := http.Transport{
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return s.DialApp(ctx) },
-		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: 64 << 10,
-	}
-	resp, err := transport.RoundTrip(req)
+	resp, err := s.get(ctx, prefix+app.ReadyPath, nil)
 	if err != nil {
 		return fmt.Errorf("port %d: %w", app.Port, err)
 	}
 	_ = resp.Body.Close()
 	if resp.StatusCode >= http.StatusInternalServerError || (app.StrictReady && resp.StatusCode >= http.StatusBadRequest) {
-		return fmt.Errorf("%s answered %d", req.URL.Path, resp.StatusCode)
+		return fmt.Errorf("%s answered %d", resp.Request.URL.Path, resp.StatusCode)
 	}
 	return nil
+}
+
+// get asks the app something on the hub's own behalf.
+func (s *Sandbox) get(ctx context.Context, path string, header http.Header) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(req.Header, header)
+	transport := http.Transport{
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return s.DialApp(ctx) },
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+	return transport.RoundTrip(req)
 }
 
 func (s *Sandbox) giveUp(last error) {

@@ -17,8 +17,18 @@ const (
 	Stopped     Cause = "stopped"      // on request; the seat stays
 	SeatDeleted Cause = "seat-deleted" // by a logout, or with its workshop
 	Idle        Cause = "idle"
+	Lifetime    Cause = "max-lifetime"
+	Closed      Cause = "workshop-closed"
+	LeftLine    Cause = "left-line"   // its owner did not wait for it
+	Surplus     Cause = "surplus"     // the warm pool no longer needs it, or has no room for it
 	NeverReady  Cause = "never-ready" // its app did not answer in time
 )
+
+// Failures are the causes that nobody intended.
+var Failures = []string{
+	string(NeverReady), string(sandbox.Exited), string(sandbox.OutOfMemory), string(sandbox.NoImage), string(sandbox.NoNode),
+	string(sandbox.TooBig), string(sandbox.StartFailed), string(sandbox.NodeLost), string(sandbox.NodeDrained), string(sandbox.Lost),
+}
 
 func (c Cause) because(detail string) *api.Reason {
 	return &api.Reason{Cause: string(c), Detail: detail}

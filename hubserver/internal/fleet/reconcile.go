@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"cmp"
+
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -15,7 +17,9 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		s.beginStop(reasonFor(seen.Failure))
 		return
 	}
-	s.update(func(next *Status) { next.Phase, next.Node = seen.Phase, seen.Node })
+	s.update(func(next *Status) {
+		next.Phase, next.Node, next.ImageID = seen.Phase, seen.Node, cmp.Or(seen.ImageID, next.ImageID)
+	})
 	s.holdUp(func(next *Status) { next.Lacking = seen.Lacking })
 }
 

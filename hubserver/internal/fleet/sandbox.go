@@ -16,27 +16,26 @@ import (
 
 // A Sandbox is the hub's handle on one sandbox. Its exported fields never change.
 type Sandbox struct {
-	ID       string
-	Owner    string
-	Workshop string
-	Prefix   string           // /user/<owner>/, under the hub's base path
-	Profile  *profile.Profile // as it started
+	ID      string
+	Owner   string
+	Prefix  string           // /user/<owner>/, under the hub's base path
+	Profile *profile.Profile // as it started
 
 	fleet    *Fleet
 	ctx      context.Context
 	cancel   context.CancelFunc
 	admitted chan struct{} // closed when it gets a seat
-	ended    chan struct{}
 
 	updating sync.Mutex
 	status   atomic.Pointer[Status]
 
 	activity activity
 	entitled atomic.Bool // it has a seat, or is to inherit one
+	heldBack atomic.Bool // see HeldBack
 	slow     atomic.Bool // it waits only for its app, and long enough not to hold others up
 
 	saving sync.Mutex
-	saved  api.State
+	saved  savedState
 
 	// These belong to fleet.mu.
 	seated   bool
@@ -63,9 +62,9 @@ func (s *Status) Live() bool { return s.State != api.StateStopping && s.State !=
 
 func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 	s := &Sandbox{
-		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, Profile: p,
+		ID: record.ID, Owner: record.Owner, Profile: p,
 		Prefix: f.Config.URL.Path + "/user/" + record.Owner + "/",
-		fleet:  f, saved: record.State, admitted: make(chan struct{}), ended: make(chan struct{}),
+		fleet:  f, saved: savedAs(record), admitted: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(f.ctx)
 	s.activity.open(record.ActiveAt)
@@ -75,6 +74,12 @@ func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 
 // Status returns the latest status, which the caller must not change.
 func (s *Sandbox) Status() *Status { return s.status.Load() }
+
+// Workshop returns the name of the workshop whose seat the sandbox takes.
+func (s *Sandbox) Workshop() string { return s.Status().Workshop }
+
+// Pooled reports whether the sandbox is, or ended as, a member of the warm pool.
+func (s *Sandbox) Pooled() bool { return s.Workshop() == "" }
 
 // Context ends when the sandbox begins to stop, or the hub does.
 func (s *Sandbox) Context() context.Context { return s.ctx }
@@ -142,14 +147,24 @@ func (s *Sandbox) save() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	record := s.record()
-	if record.State == s.saved {
+	if savedAs(record) == s.saved {
 		return nil
 	}
 	if err := s.fleet.Store.PutSandbox(record); err != nil {
 		return err
 	}
-	s.saved = record.State
+	s.saved = savedAs(record)
 	return nil
+}
+
+// savedState is what makes a record worth writing again when it changes.
+type savedState struct {
+	state             api.State
+	workshop, imageID string
+}
+
+func savedAs(record store.Sandbox) savedState {
+	return savedState{record.State, record.Workshop, record.ImageID}
 }
 
 func (s *Sandbox) record() store.Sandbox {

@@ -26,6 +26,9 @@ func (s *Sandbox) spec() sandbox.Spec {
 	spec.ID, spec.Owner = s.ID, s.Owner
 	spec.Env = map[string]string{"SANDHUB_PREFIX": s.Prefix, "SANDHUB_SECRET": s.Token(Secret)}
 	spec.AddressEnv = map[string]string{"SANDHUB_GATEWAY": "{gateway}"}
+	if app := s.Profile.App; app != nil && !app.StripPrefix {
+		s.addJupyterHubEnv(&spec)
+	}
 	maps.Copy(spec.Env, s.Profile.Spec.Env)
 	if app := s.Profile.App; app != nil {
 		spec.Port = app.Port
@@ -39,8 +42,11 @@ func (s *Sandbox) spec() sandbox.Spec {
 // A Purpose tells one of a sandbox's tokens from another.
 type Purpose string
 
-// Secret is the token by which the gateway knows a sandbox.
-const Secret Purpose = "sandbox"
+// The purposes.
+const (
+	Secret Purpose = "sandbox" // by which the gateway knows the sandbox
+	Access Purpose = "access"  // which its app gets by OAuth, for its owner
+)
 
 // Token returns a token that is good for one purpose while the sandbox lives.
 // It is derived, so it needs no storage and survives the hub.

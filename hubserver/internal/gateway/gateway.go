@@ -16,15 +16,18 @@ const maxBody = 64 << 10
 // A Gateway is a [sandbox.Gateway].
 type Gateway struct {
 	fleet  *fleet.Fleet
+	codes  *auth.Tickets
 	routes *http.ServeMux
 }
 
-// New returns the gateway to a fleet's hub.
-func New(f *fleet.Fleet) *Gateway {
-	g := &Gateway{fleet: f, routes: http.NewServeMux()}
+// New returns the gateway to a fleet's hub. It redeems the OAuth codes that
+// the hub's pages issue.
+func New(f *fleet.Fleet, codes *auth.Tickets) *Gateway {
+	g := &Gateway{fleet: f, codes: codes, routes: http.NewServeMux()}
 	g.routes.HandleFunc("GET /hub/api/sandbox", g.known(fleet.Secret, func(w http.ResponseWriter, _ *http.Request, s *fleet.Sandbox) {
 		answer(w, http.StatusOK, identity{ID: s.ID, Owner: s.Owner, Profile: s.Profile.Name})
 	}))
+	g.addJupyterHubRoutes()
 	return g
 }
 
@@ -35,6 +38,7 @@ type identity struct {
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-JupyterHub-Version", jupyterHubVersion)
 	http.MaxBytesHandler(g.routes, maxBody).ServeHTTP(w, r)
 }
 

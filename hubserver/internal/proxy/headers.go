@@ -52,7 +52,7 @@ func reachesTooFar(setCookie string) bool {
 			return true
 		}
 	}
-	return auth.IsHubCookie(pair)
+	return auth.IsHubCookie(pair) || strings.HasPrefix(strings.TrimLeft(pair, " \t="), auth.SessionIDCookie)
 }
 
 // restorePrefix keeps a redirect inside the sandbox, for an app that does not

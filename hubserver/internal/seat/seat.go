@@ -1,28 +1,41 @@
 package seat
 
 import (
-	"fmt"
+	"encoding/hex"
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
 // A Seat is one participant's place. Its exported fields never change.
 type Seat struct {
-	Name     string
-	Workshop string
+	Name      string
+	Workshop  string
+	CreatedAt time.Time
 
-	all    *Seats
-	cookie cookieHash
-
-	open atomic.Int32 // requests
+	all      *Seats
+	identity atomic.Pointer[store.Identity]
+	open     atomic.Int32 // requests
+	seenAt   atomic.Int64 // when the last one ended, in Unix nanoseconds
 
 	mu      sync.Mutex // orders the changes to the seat and its sandbox
+	cookie  cookieHash // written with all.mu held too
 	deleted bool
+}
+
+// Identity returns who has the seat, if the login told.
+func (s *Seat) Identity() store.Identity { return *s.identity.Load() }
+
+// Holding changes when the seat moves to another browser. It is no secret.
+func (s *Seat) Holding() string {
+	s.all.mu.RLock()
+	defer s.all.mu.RUnlock()
+	return hex.EncodeToString(s.cookie[:6])
 }
 
 // maxOpen bounds a seat's open requests and websockets, and with them the
@@ -39,60 +52,77 @@ func (s *Seat) Enter() bool {
 }
 
 // Leave follows an Enter that succeeded.
-func (s *Seat) Leave() { s.open.Add(-1) }
+func (s *Seat) Leave() {
+	s.seenAt.Store(time.Now().UnixNano())
+	s.open.Add(-1)
+}
 
 // Sandbox returns the seat's latest sandbox, which may have ended. It is nil
-// only if the hub died during the login, or the seat is deleted.
+// only once the seat is deleted.
 func (s *Seat) Sandbox() *fleet.Sandbox { return s.all.fleet.Of(s.Name) }
 
 // Start returns the seat's live sandbox, and starts one if there is none.
-func (s *Seat) Start() (*fleet.Sandbox, error) { return s.Restart("") }
+func (s *Seat) Start() (*fleet.Sandbox, error) { return s.Restart("", "") }
 
 // Restart replaces the sandbox with that id by one with the profile as it is
-// now. If another has replaced it already, as after a double click, that stays.
-func (s *Seat) Restart(id string) (*fleet.Sandbox, error) {
+// now, or with another profile if one is named. If that sandbox has been
+// replaced already, as after a double click, its successor stays.
+func (s *Seat) Restart(id, profileName string) (*fleet.Sandbox, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.deleted {
-		return nil, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("The seat %s has been deleted.", s.Name)}
+		return nil, refuse(http.StatusConflict, "The seat %s has been deleted.", s.Name)
 	}
 	current := s.Sandbox()
 	if current != nil && current.ID != id && current.Status().Live() {
 		return current, nil
 	}
-	next := s.nextProfile()
+	if _, err := s.all.openWorkshop(s.Workshop); err != nil {
+		return nil, err
+	}
+	next := s.NextProfile()
+	if profileName != "" {
+		next = named(s.Choices(), profileName)
+	}
 	if next == nil {
-		return nil, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("The workshop %s offers no profile.", s.Workshop)}
+		return nil, notOnOffer(profileName)
 	}
 	return s.all.fleet.Start(s.Name, s.Workshop, next)
 }
 
-// nextProfile is what a restart would give: the same profile as it is now, or
-// another if the workshop no longer offers that one.
-func (s *Seat) nextProfile() *profile.Profile {
+// Choices returns the profiles that the seat may have.
+func (s *Seat) Choices() []*profile.Profile {
 	w, err := s.all.catalog.Workshop(s.Workshop)
 	if err != nil {
 		return nil
 	}
-	offered, current := s.all.catalog.Offered(w), s.Sandbox()
-	for _, p := range offered {
-		if current != nil && p.Name == current.Profile.Name {
-			return p
-		}
-	}
-	if len(offered) == 0 {
+	return s.all.Choices(w, s.Identity().Groups)
+}
+
+// NextProfile is what a restart would give: the same profile as it is now, or
+// another if that one is no longer on offer. It is nil if none is.
+func (s *Seat) NextProfile() *profile.Profile {
+	choices, current := s.Choices(), s.Sandbox()
+	if len(choices) == 0 || current == nil {
 		return nil
 	}
-	return offered[0]
+	if same := named(choices, current.Profile.Name); same != nil {
+		return same
+	}
+	return choices[0]
 }
 
 // Drift lists what a restart would change about the seat's live sandbox.
 func (s *Seat) Drift() []profile.Change {
-	current, next := s.Sandbox(), s.nextProfile()
+	current, next := s.Sandbox(), s.NextProfile()
 	if current == nil || next == nil || !current.Status().Live() {
 		return nil
 	}
-	return profile.Diff(current.Profile, next)
+	changes := profile.Diff(current.Profile, next)
+	if current.Profile.Image == next.Image {
+		changes = append(changes, current.ImageDrift()...)
+	}
+	return changes
 }
 
 // Delete stops the seat's sandbox and deletes the seat. The sentence why
@@ -100,6 +130,13 @@ func (s *Seat) Drift() []profile.Change {
 func (s *Seat) Delete(why string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.delete(why)
+}
+
+func (s *Seat) delete(why string) error {
+	if s.deleted {
+		return nil
+	}
 	if err := s.all.store.DeleteSeat(s.Name); err != nil {
 		return err
 	}
@@ -107,6 +144,7 @@ func (s *Seat) Delete(why string) error {
 	s.all.mu.Lock()
 	delete(s.all.byName, s.Name)
 	delete(s.all.byCookie, s.cookie)
+	delete(s.all.bySubject, loginID{workshop: s.Workshop, subject: s.Identity().Subject})
 	s.all.mu.Unlock()
 	s.all.fleet.Release(s.Name, fleet.SeatDeleted, why)
 	return nil

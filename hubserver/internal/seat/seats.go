@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
@@ -21,10 +22,11 @@ type Seats struct {
 	fleet   *fleet.Fleet
 	store   *store.Store
 
-	mu       sync.RWMutex
-	byName   map[string]*Seat
-	byCookie map[cookieHash]*Seat
-	logins   map[loginID]func() (Login, error)
+	mu        sync.RWMutex
+	byName    map[string]*Seat
+	byCookie  map[cookieHash]*Seat
+	bySubject map[loginID]*Seat
+	logins    map[loginID]func() (Login, error)
 }
 
 type cookieHash = [sha256.Size]byte
@@ -37,15 +39,16 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 	}
 	all := &Seats{
 		catalog: c, fleet: f, store: db,
-		byName:   map[string]*Seat{},
-		byCookie: map[cookieHash]*Seat{},
-		logins:   map[loginID]func() (Login, error){},
+		byName:    map[string]*Seat{},
+		byCookie:  map[cookieHash]*Seat{},
+		bySubject: map[loginID]*Seat{},
+		logins:    map[loginID]func() (Login, error){},
 	}
 	for _, record := range records {
 		all.add(record)
 	}
 	for _, s := range f.All() {
-		if all.Named(s.Owner) == nil {
+		if !s.Pooled() && all.Named(s.Owner) == nil {
 			f.Release(s.Owner, fleet.SeatDeleted, "Its seat was deleted.")
 		}
 	}
@@ -53,11 +56,16 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 }
 
 func (all *Seats) add(record store.Seat) *Seat {
-	s := &Seat{Name: record.Name, Workshop: record.Workshop, all: all, cookie: cookieHash(record.CookieHash)}
+	s := &Seat{Name: record.Name, Workshop: record.Workshop, CreatedAt: record.CreatedAt, all: all, cookie: cookieHash(record.CookieHash)}
+	s.identity.Store(&record.Identity)
+	s.seenAt.Store(time.Now().UnixNano())
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.byName[s.Name] = s
 	all.byCookie[s.cookie] = s
+	if subject := record.Identity.Subject; subject != "" {
+		all.bySubject[loginID{workshop: s.Workshop, subject: subject}] = s
+	}
 	return s
 }
 
@@ -74,6 +82,12 @@ func (all *Seats) WithCookie(value string) *Seat {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
 	return all.byCookie[hash]
+}
+
+func (all *Seats) count() int {
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return len(all.byName)
 }
 
 // List returns every seat, in no order.
@@ -103,7 +117,7 @@ func (all *Seats) requeue() error {
 	var errs []error
 	for _, s := range all.List() {
 		if box := s.Sandbox(); box != nil && box.Status().State == api.StateQueued && len(s.Drift()) > 0 {
-			_, err := s.Restart(box.ID)
+			_, err := s.Restart(box.ID, "")
 			errs = append(errs, err)
 		}
 	}

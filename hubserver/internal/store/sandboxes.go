@@ -10,22 +10,23 @@ import (
 type Sandbox struct {
 	ID          string
 	Owner       string
-	Workshop    string
+	Workshop    string // empty while it is in the warm pool
 	Profile     string
 	ProfileSpec api.ProfileSpec
+	ImageID     string // what the image's name meant when it started
 	State       api.State
 	Reason      *api.Reason
 	CreatedAt   time.Time
-	StartedAt   time.Time // when it became ready
+	StartedAt   time.Time // when it became ready for its owner
 	ActiveAt    time.Time // when it was last in use
 	EndedAt     time.Time
 }
 
-const sandboxColumns = `id, owner, workshop, profile, profile_spec, state, reason, created_at, started_at, active_at, ended_at`
+const sandboxColumns = `id, owner, workshop, profile, profile_spec, image_id, state, reason, created_at, started_at, active_at, ended_at`
 
 func (b *Sandbox) columns() []any {
 	return []any{
-		&b.ID, &b.Owner, &b.Workshop, &b.Profile, asJSON(&b.ProfileSpec), &b.State, asJSON(&b.Reason),
+		&b.ID, &b.Owner, &b.Workshop, &b.Profile, asJSON(&b.ProfileSpec), &b.ImageID, &b.State, asJSON(&b.Reason),
 		millis{&b.CreatedAt}, millis{&b.StartedAt}, millis{&b.ActiveAt}, millis{&b.EndedAt},
 	}
 }
@@ -48,10 +49,20 @@ func (s *Store) Sandbox(id string) (*Sandbox, error) {
 	return &found[0], err
 }
 
+// Recent returns the latest sandboxes that ended for one of some causes. It
+// looks no further back than a few thousand, however long the hub has run.
+func (s *Store) Recent(causes []string, limit int) ([]Sandbox, error) {
+	return query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes
+		WHERE sequence > (SELECT max(sequence) FROM sandboxes) - 5000 AND state = 'ended'
+			AND reason ->> 'cause' IN (SELECT value FROM json_each(?))
+		ORDER BY ended_at DESC LIMIT ?`, asJSON(&causes), limit)
+}
+
 // PutSandbox records a new sandbox, or what has happened to a known one.
 func (s *Store) PutSandbox(b Sandbox) error {
-	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET state = excluded.state, reason = excluded.reason,
+	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET workshop = excluded.workshop, image_id = excluded.image_id,
+			state = excluded.state, reason = excluded.reason,
 			started_at = excluded.started_at, active_at = excluded.active_at, ended_at = excluded.ended_at`, b.columns()...)
 }
 

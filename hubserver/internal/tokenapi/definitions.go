@@ -2,6 +2,8 @@ package tokenapi
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/fields"
@@ -23,15 +25,21 @@ func (a *API) addProfileRoutes() {
 		}
 		return a.Catalog.Describe(p), nil
 	})
-	putRoute[api.ProfileSpec](a, "PUT /api/profiles/{name}", "Put a profile", func(_ context.Context, name string, in fields.Input) (api.Profile, error) {
+	putRoute[api.ProfileSpec](a, "PUT /api/profiles/{name}", "Put a profile", func(ctx context.Context, name string, in fields.Input) (api.Profile, error) {
 		p, err := profile.Parse(name, in)
 		if err != nil {
 			return api.Profile{}, err
 		}
-		return p.API(), a.Catalog.PutProfile(p)
+		detail := "version " + p.Version
+		if old, err := a.Catalog.Profile(name); err == nil {
+			for _, c := range profile.Diff(old, p) {
+				detail += fmt.Sprintf("; %s from %.200s to %.200s", c.Field, c.From, c.To)
+			}
+		}
+		return p.API(), a.record(ctx, a.Catalog.PutProfile(p), "put profile", name, detail)
 	})
-	deleteRoute(a, "DELETE /api/profiles/{name}", "Delete a profile", func(_ context.Context, name string) error {
-		return a.Catalog.DeleteProfile(name)
+	deleteRoute(a, "DELETE /api/profiles/{name}", "Delete a profile", func(ctx context.Context, name string) error {
+		return a.record(ctx, a.Catalog.DeleteProfile(name), "delete profile", name, "")
 	})
 }
 
@@ -40,14 +48,17 @@ func (a *API) addWorkshopRoutes() {
 	route(a, "GET /api/workshops/{name}", "Get a workshop", func(_ context.Context, in *named) (api.Workshop, error) {
 		return a.Catalog.Workshop(in.Name)
 	})
-	putRoute[api.WorkshopSpec](a, "PUT /api/workshops/{name}", "Put a workshop", func(_ context.Context, name string, in fields.Input) (api.Workshop, error) {
+	putRoute[api.WorkshopSpec](a, "PUT /api/workshops/{name}", "Put a workshop", func(ctx context.Context, name string, in fields.Input) (api.Workshop, error) {
 		spec, err := workshop.Parse(name, in)
 		if err != nil {
 			return api.Workshop{}, err
 		}
-		return a.Catalog.PutWorkshop(name, spec)
+		w, err := a.Catalog.PutWorkshop(name, spec)
+		spec.Key = nil
+		withoutKey, _ := json.Marshal(spec)
+		return w, a.record(ctx, err, "put workshop", name, string(withoutKey))
 	})
-	deleteRoute(a, "DELETE /api/workshops/{name}", "Delete a workshop", func(_ context.Context, name string) error {
-		return a.Catalog.DeleteWorkshop(name)
+	deleteRoute(a, "DELETE /api/workshops/{name}", "Delete a workshop", func(ctx context.Context, name string) error {
+		return a.record(ctx, a.Catalog.DeleteWorkshop(name), "delete workshop", name, "")
 	})
 }

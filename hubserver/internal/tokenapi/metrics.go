@@ -12,17 +12,17 @@ import (
 
 var (
 	seatsMetric     = prometheus.NewDesc("sandhub_seats", "Seats, with or without a sandbox.", []string{"workshop"}, nil)
-	sandboxesMetric = prometheus.NewDesc("sandhub_sandboxes", "The latest sandbox of each owner, by state.", []string{"state"}, nil)
+	poolMetric      = prometheus.NewDesc("sandhub_pool_ready", "Sandboxes that wait, ready, in the warm pool.", []string{"profile"}, nil)
+	sandboxesMetric = prometheus.NewDesc("sandhub_sandboxes", "The latest sandbox of each seat, by state.", []string{"state"}, nil)
 )
 
 func (a *API) metrics() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(
+	a.Metrics.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		census{a},
 	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
 }
 
 // census counts when it is asked, so nothing has to keep gauges up to date.
@@ -30,6 +30,7 @@ type census struct{ *API }
 
 func (census) Describe(out chan<- *prometheus.Desc) {
 	out <- seatsMetric
+	out <- poolMetric
 	out <- sandboxesMetric
 }
 
@@ -42,8 +43,16 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(seatsMetric, prometheus.GaugeValue, seats[w.Name], w.Name)
 	}
 	states := map[api.State]float64{api.StateQueued: 0, api.StateStarting: 0, api.StateRunning: 0, api.StateStopping: 0, api.StateEnded: 0}
+	ready := map[string]float64{}
 	for _, s := range c.Fleet.All() {
-		states[s.Status().State]++
+		if state := s.Status().State; !s.Pooled() {
+			states[state]++
+		} else if state == api.StateRunning {
+			ready[s.Profile.Name]++
+		}
+	}
+	for _, p := range c.Catalog.Profiles() {
+		out <- prometheus.MustNewConstMetric(poolMetric, prometheus.GaugeValue, ready[p.Name], p.Name)
 	}
 	for state, count := range states {
 		out <- prometheus.MustNewConstMetric(sandboxesMetric, prometheus.GaugeValue, count, string(state))

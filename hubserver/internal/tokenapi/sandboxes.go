@@ -25,12 +25,14 @@ func (a *API) addSandboxRoutes() {
 	route(a, "GET /api/sandboxes/{id}", "Get a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
 		return a.sandbox(in.ID)
 	})
-	route(a, "POST /api/sandboxes/{id}/restart", "Restart a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
-		return a.restart(in.ID)
+	route(a, "POST /api/sandboxes/{id}/restart", "Restart a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
+		next, err := a.restart(in.ID)
+		return next, a.record(ctx, err, "restart", next.Owner, "sandbox "+in.ID)
 	})
-	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(_ context.Context, in *identified) (api.Sandbox, error) {
+	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
 		if s := a.Fleet.Live(in.ID); s != nil {
 			s.Stop(fleet.Stopped, "It was stopped through the API.")
+			_ = a.record(ctx, nil, "stop", s.Owner, "sandbox "+in.ID)
 		}
 		return a.sandbox(in.ID)
 	})
@@ -57,9 +59,9 @@ func (a *API) restart(id string) (api.Sandbox, error) {
 	}
 	owner := a.Seats.Named(old.Owner)
 	if owner == nil {
-		return old, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("The seat %s has been deleted.", old.Owner)}
+		return old, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("There is no seat %s: it was deleted, or the sandbox is in the warm pool.", old.Owner)}
 	}
-	next, err := owner.Restart(id)
+	next, err := owner.Restart(id, "")
 	if err != nil {
 		return old, err
 	}
@@ -83,7 +85,7 @@ func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
 
 func describeRecord(record store.Sandbox, startedWith *profile.Profile) api.Sandbox {
 	described := api.Sandbox{
-		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, State: record.State,
+		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, Pooled: record.Workshop == "", State: record.State,
 		Profile: record.Profile, StartedWith: startedWith.API(), CreatedAt: record.CreatedAt, Reason: record.Reason,
 	}
 	if !record.ActiveAt.IsZero() {

@@ -2,6 +2,7 @@
 package tokenapi
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -28,18 +31,24 @@ type API struct {
 	Fleet   *fleet.Fleet
 	Seats   *seat.Seats
 	Store   *store.Store
+	Audit   audit.Log
+	Metrics *prometheus.Registry
 	Log     *slog.Logger
 
 	spec huma.API
 }
 
-// Mount adds the routes to mux. Only the OpenAPI document needs no token.
-func (a *API) Mount(mux *http.ServeMux) {
+// Handler serves the routes under a base path that has been stripped. Only the OpenAPI document needs no token.
+func (a *API) Handler(base string) http.Handler {
 	config := huma.DefaultConfig("sandhub", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath = "/api/openapi", "", ""
 	config.CreateHooks = nil // they add a $schema field to every answer
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+
+	if base != "" {
+		config.Servers = []*huma.Server{{URL: base}}
+	}
 
 	routes := http.NewServeMux()
 	a.spec = humago.New(routes, config)
@@ -47,22 +56,42 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.addWorkshopRoutes()
 	a.addSandboxRoutes()
 	a.addClusterRoutes()
+	route(a, "GET /api/audit", "List audit entries", func(_ context.Context, in *auditPage) (api.List[api.AuditEntry], error) {
+		entries, err := a.Store.Audit(in.Before, 1000)
+		return api.List[api.AuditEntry]{Items: append([]api.AuditEntry{}, entries...)}, err
+	})
 	routes.Handle("GET /metrics", a.metrics())
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		problem(w, http.StatusNotFound, "The API has no route "+r.Method+" "+r.URL.Path+". See /api/openapi.json.")
 	})
 
+	mux := http.NewServeMux()
 	mux.Handle("GET /api/openapi.json", routes)
 	mux.Handle("GET /api/openapi.yaml", routes)
-	mux.Handle("/api/", a.guard(routes))
-	mux.Handle("/metrics", a.guard(routes))
+	mux.Handle("/", a.guard(routes))
+	return mux
+}
+
+type auditPage struct {
+	Before int64 `query:"before" doc:"Only entries with a lower sequence number."`
+}
+
+type actorKey struct{}
+
+// record puts a change that succeeded into the audit log, and passes err on.
+func (a *API) record(ctx context.Context, err error, action, target, detail string) error {
+	if err == nil {
+		a.Audit.Record(ctx.Value(actorKey{}).(audit.Actor), action, target, detail)
+	}
+	return err
 }
 
 func (a *API) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		if auth.Matches(auth.Bearer(r), a.Token) {
-			next.ServeHTTP(w, r)
+			actor := audit.Actor{Name: "api", Address: auth.ClientAddr(r).String()}
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
 			return
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")

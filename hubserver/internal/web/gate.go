@@ -7,19 +7,15 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 )
 
 // gate lets a sandbox's owner, and nobody else, through to it. path is what
 // follows /user/.
 func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 	name, rest, hasSlash := strings.Cut(path, "/")
-	held := s.seatOf(r)
-	if held == nil || held.Name != name {
-		s.turnAway(w, r)
-		return
-	}
-	if s.crossOrigin.Check(r) != nil || (r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != s.origin(r)) {
-		http.Error(w, "This request must come from the sandbox's own page, with the Origin "+s.origin(r)+".", http.StatusForbidden)
+	held := s.holderOf(r)
+	if !s.letIn(w, r, held, name) {
 		return
 	}
 	if !held.Enter() {
@@ -29,29 +25,70 @@ func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 	defer held.Leave()
 	box := held.Sandbox()
 	if box == nil {
-		var err error
-		if box, err = held.Start(); err != nil {
-			s.failed(w, err)
-			return
-		}
+		s.turnAway(w, r)
+		return
 	}
 	if !hasSlash {
-		redirect(w, r, strings.TrimSuffix(box.Prefix+"?"+r.URL.RawQuery, "?"))
+		pages.Redirect(w, r, strings.TrimSuffix(box.Prefix+"?"+r.URL.RawQuery, "?"))
 		return
 	}
 	if wantsPage(r) {
+		s.giveSessionID(w, r)
+		box = s.revived(held, box)
 		box.Visited()
 	} else if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions {
 		box.Sent()
 	}
-	switch status := settle(r, box); {
-	case status.State != api.StateRunning:
+	if status := settle(r, box); status.State != api.StateRunning {
 		s.notRunning(w, r, box, status)
-	case box.Profile.App == nil:
+		return
+	}
+	box.Arrived()
+	if box.Profile.App == nil {
 		s.terminal(w, r, box, rest)
-	default:
+	} else {
 		s.proxy.Serve(w, r, box)
 	}
+}
+
+// letIn reports whether a request may go on to the named seat's sandbox, and
+// answers it if not.
+func (s *Site) letIn(w http.ResponseWriter, r *http.Request, held holder, name string) bool {
+	host, owns := s.seatOfHost(r), held.Seat != nil && held.Name == name
+	switch {
+	case !owns && host == name && wantsPage(r):
+		// The hub's origin has the owner's cookie, if anybody has.
+		pages.Redirect(w, r, s.Config.URL.Scheme+"://"+s.Config.URL.Host+r.URL.RequestURI())
+	case !owns:
+		s.turnAway(w, r)
+	case s.Config.SandboxDomain != "" && host == "":
+		pages.Redirect(w, r, s.seatOrigin(name)+s.entryPath(grant{Seat: name, Owner: held.Holding(), Next: r.URL.RequestURI()}))
+	case s.crossOrigin.Check(r) != nil || (r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != s.origin(r)) || fromAnotherSeat(r, host):
+		http.Error(w, "This request must come from the sandbox's own page, with the Origin "+s.origin(r)+".", http.StatusForbidden)
+	default:
+		return true
+	}
+	return false
+}
+
+// fromAnotherSeat catches a sibling origin that loads a sandbox's files into its
+// own page. They are one site, so the browser sends the cookie.
+func fromAnotherSeat(r *http.Request, host string) bool {
+	return host != "" && r.Header.Get("Sec-Fetch-Site") == "same-site" && r.Header.Get("Sec-Fetch-Dest") != "document"
+}
+
+// revived starts a new sandbox for an owner who is back, if the last one ended
+// only because they were away.
+func (s *Site) revived(held holder, box *fleet.Sandbox) *fleet.Sandbox {
+	reason := box.Status().Reason
+	if held.visiting || reason == nil || (reason.Cause != string(fleet.Idle) && reason.Cause != string(fleet.LeftLine)) {
+		return box
+	}
+	next, err := held.Start()
+	if err != nil {
+		return box // its page has a button, which will say why
+	}
+	return next
 }
 
 func tooMany(w http.ResponseWriter) {

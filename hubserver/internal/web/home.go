@@ -3,62 +3,121 @@ package web
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/hubserver/internal/seat"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
-type homeView struct {
-	Seat     *seat.Seat
-	Landing  string
-	Sandbox  string
-	State    api.State
-	Live     bool
-	Why      string
-	Profile  *profile.Profile
-	Settings []profile.Setting
-	Drift    []profile.Change
-	Isolated bool
+// A shownProfile is what participants may see of a profile.
+type shownProfile struct {
+	Name, Version string
+	Settings      []profile.Setting
 }
 
-func (s *Site) home(w http.ResponseWriter, r *http.Request, held *seat.Seat) {
+// hides holds if either the profile or its latest edit hides the field.
+func (s *Site) hides(p *profile.Profile, field string) bool {
+	now, err := s.Catalog.Profile(p.Name)
+	return p.Hides(field) || (err == nil && now.Hides(field))
+}
+
+func (s *Site) show(p *profile.Profile) shownProfile {
+	shown := shownProfile{Name: p.Name, Version: p.Version}
+	for _, setting := range p.Settings() {
+		if setting.Field == "egress" {
+			setting.Value = strings.Join(s.Config.EgressOf(p).Rules(), ", ")
+		}
+		if setting.Value != "" && setting.Shapes() && !setting.Secret() && !s.hides(p, setting.Field) {
+			shown.Settings = append(shown.Settings, setting)
+		}
+	}
+	return shown
+}
+
+// Summary is the few settings that tell profiles apart at a glance.
+func (p shownProfile) Summary() string {
+	formats := map[string]string{"cpu": "%s CPU", "memory": "%s memory", "disk": "%s disk", "gpu": "%s GPU", "gpu_type": "%s", "image": "%s"}
+	var parts []string
+	for _, setting := range p.Settings {
+		if format := formats[setting.Field]; format != "" {
+			parts = append(parts, strings.Replace(format, "%s", setting.Value, 1))
+		}
+	}
+	return strings.Join(parts, " · ")
+}
+
+type homeView struct {
+	Seat, Workshop string
+	Visiting       bool
+	Landing        string
+	Sandbox        string
+	State          api.State
+	Live           bool
+	Why            string
+	EndsAt         time.Time
+	IdleTimeout    time.Duration
+	Profile        shownProfile
+	Drifted        bool
+	Drift          []profile.Change // less the hidden fields
+	Choices        []string         // the first is what a restart would give
+	Isolated       bool
+}
+
+func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
 	box := held.Sandbox()
 	if box == nil {
-		redirect(w, r, landing(held))
+		s.turnAway(w, r)
 		return
 	}
 	status := box.Status()
 	view := homeView{
-		Seat: held, Landing: landing(held), Sandbox: box.ID, State: status.State, Live: status.Live(),
-		Profile: box.Profile, Drift: held.Drift(), Isolated: s.Isolated,
+		Seat: held.Name, Workshop: held.Workshop, Visiting: held.visiting, Landing: s.landing(held.Seat),
+		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Nomad != nil,
 	}
-	if !view.Live {
+	if view.Live {
+		view.EndsAt = box.EndsAt()
+	} else {
 		view.Why = plainReason(status.Reason)
 	}
-	for _, setting := range box.Profile.Settings() {
-		if setting.Value != "" && setting.Shapes() && !setting.Secret() {
-			view.Settings = append(view.Settings, setting)
+	if !s.hides(box.Profile, "idle_timeout") {
+		view.IdleTimeout = box.IdleTimeout()
+	}
+	if next := held.NextProfile(); next != nil {
+		for _, change := range held.Drift() {
+			if view.Drifted = true; !s.hides(box.Profile, change.Field) && !next.Hides(change.Field) {
+				view.Drift = append(view.Drift, change)
+			}
+		}
+		view.Choices = []string{next.Name}
+		for _, p := range held.Choices() {
+			if p.Name != next.Name {
+				view.Choices = append(view.Choices, p.Name)
+			}
 		}
 	}
-	s.render(w, http.StatusOK, "home", view)
+	s.Pages.Render(w, http.StatusOK, "home", view)
 }
 
 // restart also serves as "start again". The form names the sandbox that its
 // page showed, so that a double click or a stale tab ends no newer one.
-func (s *Site) restart(w http.ResponseWriter, r *http.Request, held *seat.Seat) {
+func (s *Site) restart(w http.ResponseWriter, r *http.Request, held holder) {
+	if held.visiting {
+		s.message(w, http.StatusForbidden, "You are only visiting", "Restart this sandbox from the admin panel.")
+		return
+	}
 	id := r.PostFormValue("sandbox")
 	if box := held.Sandbox(); id == "" && box != nil {
 		id = box.ID
 	}
-	box, err := held.Restart(id)
+	box, err := held.Restart(id, r.PostFormValue("profile"))
 	if err != nil {
 		s.failed(w, err)
 		return
 	}
 	next := r.PostFormValue("next")
-	if !strings.HasPrefix(next, box.Prefix) {
-		next = landing(held)
+	if !strings.HasPrefix(next, box.Prefix) || strings.Contains(next, "..") {
+		next = s.landing(held.Seat)
 	}
-	redirect(w, r, next)
+	pages.Redirect(w, r, next)
 }

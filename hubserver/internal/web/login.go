@@ -2,69 +2,64 @@ package web
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
-	"net/url"
 	"strings"
 
+	"github.com/coder/websocket"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
-	"github.com/sandhub/sandhub/internal/config"
 )
-
-// seatOf returns the seat that the browser holds, or nil.
-func (s *Site) seatOf(r *http.Request) *seat.Seat {
-	values := s.seatCookie.Values(r)
-	// A browser lists cookies with longer paths first, so the hub's own is last.
-	for i := len(values) - 1; i >= 0; i-- {
-		if held := s.Seats.WithCookie(values[i]); held != nil {
-			return held
-		}
-	}
-	return nil
-}
-
-// seated turns away a browser that holds no seat.
-func (s *Site) seated(next func(http.ResponseWriter, *http.Request, *seat.Seat)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		switch held := s.seatOf(r); {
-		case held == nil:
-			s.turnAway(w, r)
-		case !held.Enter():
-			tooMany(w)
-		default:
-			defer held.Leave()
-			next(w, r, held)
-		}
-	}
-}
-
-func (s *Site) turnAway(w http.ResponseWriter, r *http.Request) {
-	if wantsPage(r) {
-		s.toLogin(w, r)
-		return
-	}
-	w.Header().Set("Cache-Control", "no-store")
-	http.Error(w, "This needs the cookie of the seat's owner. Log in at /hub/login.", http.StatusUnauthorized)
-}
-
-func wantsPage(r *http.Request) bool {
-	mode := r.Header.Get("Sec-Fetch-Mode")
-	return mode == "navigate" || (mode == "" && r.Header.Get("Upgrade") == "" && strings.Contains(r.Header.Get("Accept"), "text/html"))
-}
 
 type loginView struct {
 	Problem string
 	Left    bool
+	Next    string
+	Admins  bool
+	SignIn  bool // with OIDC
+	Keyless bool // signing in leads to a workshop by itself
+}
+
+func (s *Site) showLogin(w http.ResponseWriter, r *http.Request, status int, problem string) {
+	s.Pages.Render(w, status, "login", loginView{
+		Problem: problem, Left: r.URL.Query().Has("left"), Next: s.nextOf(r), Admins: s.Config.HasAdmins(),
+		SignIn: s.oidc != nil, Keyless: s.oidc != nil && s.Config.OIDC.Workshop != "",
+	})
+}
+
+// nextOf returns where in the sandbox a link wanted to go before the login.
+func (s *Site) nextOf(r *http.Request) string {
+	const most = 1024 // it travels in a cookie
+	if next := r.FormValue("next"); len(next) <= most && strings.HasPrefix(next, s.Pages.Base+userRedirect) {
+		return next
+	}
+	return ""
+}
+
+// returning takes a browser that has a seat back to it.
+func (s *Site) returning(w http.ResponseWriter, r *http.Request) bool {
+	held := s.holderOf(r)
+	if held.Seat == nil || held.visiting {
+		return false
+	}
+	pages.Redirect(w, r, s.landing(held.Seat))
+	return true
 }
 
 func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
-	if held := s.seatOf(r); held != nil {
-		redirect(w, r, landing(held))
+	if r.URL.Query().Has("admin") {
+		s.toAdmin("/hub/login")(w, r)
+		return
+	}
+	if s.returning(w, r) {
 		return
 	}
 	if s.nonce(r) == "" {
 		s.nonceCookie.Set(w, rand.Text())
 	}
-	s.render(w, http.StatusOK, "login", loginView{Left: r.URL.Query().Has("left")})
+	s.showLogin(w, r, http.StatusOK, "")
 }
 
 func (s *Site) nonce(r *http.Request) string {
@@ -76,72 +71,78 @@ func (s *Site) nonce(r *http.Request) string {
 }
 
 func (s *Site) login(w http.ResponseWriter, r *http.Request) {
-	if held := s.seatOf(r); held != nil {
-		redirect(w, r, landing(held))
+	key, signIn := r.PostFormValue("key"), s.oidc != nil && r.PostFormValue("oidc") != ""
+	if s.returning(w, r) {
 		return
 	}
-	workshop, ok := s.Catalog.WorkshopWithKey(r.PostFormValue("key"))
-	if !ok {
-		s.render(w, http.StatusForbidden, "login", loginView{Problem: "That is not the key of a workshop. Check it, and try again."})
+	p := pass{Entrant: seat.Entrant{Nonce: s.nonce(r)}, Next: s.nextOf(r)}
+	if signIn && strings.TrimSpace(key) == "" && s.Config.OIDC.Workshop != "" {
+		p.Workshop = s.Config.OIDC.Workshop
+		s.beginSignIn(w, r, p)
 		return
 	}
-	login, err := s.Seats.Join(workshop.Name, s.nonce(r))
+
+	var workshop api.Workshop
+	right, throttled := s.throttle.Try(w, r, func() (ok bool) {
+		workshop, ok = s.Catalog.WorkshopWithKey(key)
+		return ok
+	})
+	switch p.Workshop = workshop.Name; {
+	case throttled:
+		s.logins.WithLabelValues("throttled").Inc()
+		s.showLogin(w, r, http.StatusTooManyRequests, "Too many wrong keys have come from your network. Try again in a moment.")
+	case !right && r.PostFormValue("username") != "" && s.Config.AdminsByKey():
+		// A script's admin login. The admin key is looked at only on the admin's origin.
+		w.Header().Set("Location", s.adminURL(r)+"/hub/login")
+		w.WriteHeader(http.StatusTemporaryRedirect)
+	case !right:
+		s.logins.WithLabelValues("wrong").Inc()
+		s.showLogin(w, r, http.StatusForbidden, "That is not the key of a workshop. Check it, and try again.")
+	case signIn:
+		s.logins.WithLabelValues("right").Inc()
+		s.beginSignIn(w, r, p)
+	default:
+		s.logins.WithLabelValues("right").Inc()
+		s.admit(w, r, p)
+	}
+}
+
+func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request, p pass) {
+	carried, _ := json.Marshal(p)
+	provider, err := s.oidc.Begin(w, r, string(carried))
 	if err != nil {
-		s.failed(w, err)
+		s.Log.Error("could not begin a sign-in", "error", err)
+		s.showLogin(w, r, http.StatusBadGateway, "The sign-in service does not answer. Try again in a moment.")
 		return
 	}
-	s.seatCookie.Set(w, login.Cookie)
-	s.nonceCookie.Clear(w)
-	redirect(w, r, landing(login.Seat))
+	pages.Redirect(w, r, provider)
 }
 
-// landing is where a seat's owner starts.
-func landing(held *seat.Seat) string {
-	box := held.Sandbox()
-	switch {
-	case box == nil:
-		return "/user/" + held.Name + "/"
-	case box.Profile.App == nil:
-		return box.Prefix
-	}
-	return box.Prefix + box.Profile.App.StartPath
-}
-
-// logoutLink acts on a plain GET, which is what JupyterHub's apps send, unless
-// another site may have sent the browser here.
-func (s *Site) logoutLink(w http.ResponseWriter, r *http.Request) {
-	if s.seatOf(r) != nil && !s.meantByOwner(r) {
-		s.render(w, http.StatusOK, "logout", nil)
+func (s *Site) signedIn(w http.ResponseWriter, r *http.Request) {
+	if s.oidc == nil {
+		s.notFound(w, r)
 		return
 	}
-	s.logout(w, r)
+	who, carried, err := s.oidc.Finish(w, r)
+	var p pass
+	if err == nil {
+		err = json.Unmarshal([]byte(carried), &p)
+	}
+	switch p.Identity = who; {
+	case err != nil:
+		s.Log.Warn("a sign-in failed", "error", err)
+		s.showLogin(w, r, http.StatusForbidden, "Signing in did not work. Try again.")
+	case s.oidc.IsAdmin(who):
+		s.toAdmin("/hub/oidc")(w, r)
+	default:
+		s.admit(w, r, p)
+	}
 }
 
-func (s *Site) meantByOwner(r *http.Request) bool {
-	if r.Method == http.MethodHead || r.Header.Get("Sec-Purpose") != "" {
-		return false // a link preview or a prefetch
+// websocketCheck lets the login page see whether the network carries websockets.
+func websocketCheck(w http.ResponseWriter, r *http.Request) {
+	if conn, err := websocket.Accept(w, r, nil); err == nil {
+		_ = conn.Write(r.Context(), websocket.MessageText, []byte("ok"))
+		_ = conn.Close(websocket.StatusNormalClosure, "")
 	}
-	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
-		return site == "same-origin" || site == "none"
-	}
-	if from := r.Referer(); from != "" {
-		return strings.HasPrefix(from, s.origin(r)+"/")
-	}
-	// Browsers send Sec-Fetch-Site to every origin but plain HTTP on a network.
-	browsersTell := s.URL.Scheme == "https" || config.IsLoopback((&url.URL{Host: r.Host}).Hostname())
-	return browsersTell || !wantsPage(r)
-}
-
-func (s *Site) logout(w http.ResponseWriter, r *http.Request) {
-	held := s.seatOf(r)
-	if held == nil {
-		s.toLogin(w, r)
-		return
-	}
-	if err := held.Delete("Its owner logged out."); err != nil {
-		s.failed(w, err)
-		return
-	}
-	s.seatCookie.Clear(w)
-	redirect(w, r, "/hub/login?left")
 }

@@ -20,6 +20,9 @@ var plainReasons = map[string]string{
 	string(sandbox.NodeLost):    "The machine that it ran on was lost.",
 	string(sandbox.NodeDrained): "The machine that it ran on was taken out of service.",
 	string(fleet.Idle):          "It was stopped because it was not being used.",
+	string(fleet.Lifetime):      "It reached its time limit.",
+	string(fleet.Closed):        "The workshop is over.",
+	string(fleet.LeftLine):      "You left the line.",
 	string(fleet.NeverReady):    "Its app never answered." + tellInstructor,
 	string(fleet.Restarted):     "It was restarted.",
 }

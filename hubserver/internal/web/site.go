@@ -3,78 +3,116 @@
 package web
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/proxy"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
+	"github.com/sandhub/sandhub/hubserver/internal/signin"
+	"github.com/sandhub/sandhub/internal/config"
 )
 
 // Options are what a Site is built from.
 type Options struct {
-	URL     *url.URL
+	Config  *config.Config
 	Catalog *catalog.Catalog
 	Seats   *seat.Seats
+	Pages   *pages.Pages
+	Signer  auth.Signer
+	Codes   *auth.Tickets // OAuth codes, which the gateway redeems
+	API     http.Handler
+	Metrics prometheus.Registerer
 	Log     *slog.Logger
-
-	// Isolated is false for the process runner, which enforces no limit.
-	Isolated bool
 }
 
-// A Site serves the hub's URL.
+// A Site serves the hub's URL and, with sandbox_domain, each seat's origin.
 type Site struct {
 	Options
 	routes      http.Handler
+	userPath    string
 	proxy       *proxy.Proxy
 	crossOrigin http.CrossOriginProtection
+	oidc        *signin.OIDC
+	entries     *auth.Tickets
+	throttle    auth.Throttle
+	logins      *prometheus.CounterVec
+
 	seatCookie  auth.Cookie
 	nonceCookie auth.Cookie
+	passCookie  auth.Cookie
 }
 
-const maxFormSize = 16 << 10
-
-// New adds the pages to mux, and returns the handler for it and for /user/.
-func New(opts Options, mux *http.ServeMux) *Site {
-	secure := opts.URL.Scheme == "https"
+// New builds a Site.
+func New(opts Options) *Site {
+	secure := opts.Config.Secure()
 	s := &Site{
 		Options:     opts,
-		routes:      mux,
-		seatCookie:  auth.NewCookie("seat", secure, 30*24*time.Hour),
+		userPath:    opts.Pages.Base + "/user/",
+		oidc:        signin.New(opts.Config, opts.Config.URL.String(), opts.Signer),
+		entries:     auth.NewTickets(30 * time.Second),
+		seatCookie:  auth.NewCookie("seat", secure, seatCookieLife),
 		nonceCookie: auth.NewCookie("nonce", secure, 24*time.Hour),
+		passCookie:  auth.NewCookie("pass", secure, passLife),
+		logins: promauto.With(opts.Metrics).NewCounterVec(
+			prometheus.CounterOpts{Name: "sandhub_logins_total", Help: "Tries of a workshop's key."}, []string{"result"}),
 	}
-	s.proxy = &proxy.Proxy{Scheme: opts.URL.Scheme, Log: opts.Log, Failed: s.appFailed}
+	s.proxy = &proxy.Proxy{Scheme: opts.Config.URL.Scheme, Log: opts.Log, Failed: s.appFailed}
 
-	pages := http.NewServeMux()
-	pages.HandleFunc("GET /hub/health", health)
-	pages.Handle("GET /hub/static/", staticFiles())
-	pages.HandleFunc("GET /hub/login", s.loginPage)
-	pages.HandleFunc("POST /hub/login", s.login)
-	pages.HandleFunc("GET /hub/logout", s.logoutLink)
-	pages.HandleFunc("POST /hub/logout", s.logout)
-	pages.HandleFunc("GET /hub/home", s.seated(s.home))
-	pages.HandleFunc("GET /hub/progress", s.seated(s.progress))
-	pages.HandleFunc("POST /hub/restart", s.seated(s.restart))
-	pages.HandleFunc("GET /hub/{$}", s.toLogin)
-	pages.HandleFunc("GET /hub", s.toLogin)
-	pages.HandleFunc("GET /{$}", s.toLogin)
-	pages.HandleFunc("GET /", s.notFound)
-	mux.Handle("/", s.crossOrigin.Handler(http.MaxBytesHandler(pages, maxFormSize)))
+	hub := http.NewServeMux()
+	hub.HandleFunc("GET /hub/health", health)
+	hub.Handle("GET /hub/static/", pages.Static())
+	hub.HandleFunc("GET /hub/websocket-check", websocketCheck)
+	hub.HandleFunc("GET /hub/login", s.atHub(s.loginPage))
+	hub.HandleFunc("POST /hub/login", s.atHub(s.login))
+	hub.HandleFunc("GET "+signin.CallbackPath, s.atHub(s.signedIn))
+	hub.HandleFunc("GET /hub/join", s.atHub(s.joinPage))
+	hub.HandleFunc("POST /hub/join", s.atHub(s.joinPage))
+	hub.HandleFunc("GET /hub/admin", s.toAdmin("/hub/admin"))
+	hub.HandleFunc("GET /hub/enter/{ticket}", s.enter)
+	hub.HandleFunc("GET /hub/logout", s.logoutLink)
+	hub.HandleFunc("POST /hub/logout", s.logout)
+	hub.HandleFunc("GET /hub/home", s.seated(s.home))
+	hub.HandleFunc("GET /hub/progress", s.seated(s.progress))
+	hub.HandleFunc("GET /hub/download", s.seated(s.download))
+	hub.HandleFunc("POST /hub/restart", s.seated(s.restart))
+	s.addJupyterHubRoutes(hub)
+	hub.HandleFunc("GET /hub/{$}", s.toLogin)
+	hub.HandleFunc("GET /hub", s.toLogin)
+	hub.HandleFunc("GET /{$}", s.toLogin)
+	hub.HandleFunc("GET /", s.notFound)
+
+	all := http.NewServeMux()
+	all.Handle("/api/", opts.API)
+	all.Handle("/metrics", opts.API)
+	all.Handle("/", pages.GuardForms(hub))
+	s.routes = http.StripPrefix(opts.Pages.Base, all)
 	return s
 }
 
 // ServeHTTP routes /user/ by hand, since a ServeMux would redirect paths with
 // "//" or "..", which are the app's business.
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if rest, ok := strings.CutPrefix(r.URL.EscapedPath(), "/user/"); ok {
+	path := r.URL.EscapedPath()
+	switch rest, toSandbox := strings.CutPrefix(path, s.userPath); {
+	case toSandbox:
 		s.gate(w, r, rest)
-		return
+	case strings.HasPrefix(path, s.Pages.Base+"/"):
+		s.routes.ServeHTTP(w, r)
+	case path == "/" || path == s.Pages.Base:
+		s.toLogin(w, r)
+	default:
+		s.notFound(w, r)
 	}
-	s.routes.ServeHTTP(w, r)
 }
 
 func health(w http.ResponseWriter, _ *http.Request) {
@@ -82,23 +120,24 @@ func health(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write([]byte("ok\n"))
 }
 
-func (s *Site) toLogin(w http.ResponseWriter, r *http.Request) { redirect(w, r, "/hub/login") }
-
-func redirect(w http.ResponseWriter, r *http.Request, location string) {
-	status := http.StatusFound
-	if r.Method == http.MethodPost {
-		status = http.StatusSeeOther
-	}
-	// Not http.Redirect, which cleans the path.
-	w.Header().Set("Location", location)
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
+func (s *Site) toLogin(w http.ResponseWriter, r *http.Request) {
+	pages.Redirect(w, r, s.hubURL(r)+"/hub/login")
 }
 
-// origin is what a page of the hub has for its Origin header.
-func (s *Site) origin(r *http.Request) string {
-	if s.URL.Scheme == "https" {
-		return "https://" + s.URL.Host
+func (s *Site) message(w http.ResponseWriter, status int, title, text string) {
+	s.Pages.Say(w, status, pages.Message{Title: title, Text: text, Link: "/hub/home", Label: "Back to the hub"})
+}
+
+func (s *Site) notFound(w http.ResponseWriter, _ *http.Request) {
+	s.message(w, http.StatusNotFound, "There is no such page", "Check the address.")
+}
+
+func (s *Site) failed(w http.ResponseWriter, err error) {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		s.message(w, refusal.Status, "That cannot be done", refusal.Detail)
+		return
 	}
-	return "http://" + r.Host
+	s.Log.Error("a request failed", "error", err)
+	s.message(w, http.StatusServiceUnavailable, "The hub could not do that",
+		"It could not save the change, so nothing has changed. Try again in a moment."+tellInstructor)
 }

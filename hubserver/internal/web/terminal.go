@@ -4,28 +4,29 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"io/fs"
 	"net/http"
+	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 var shell = []string{"sh", "-c", `if command -v bash >/dev/null 2>&1; then exec bash; else exec sh; fi`}
 
 type terminalView struct {
-	Seat  string
-	Built bool // xterm.js is embedded
+	Seat   string
+	EndsAt time.Time
+	Built  bool // xterm.js is embedded
 }
 
 // terminal stands in for the app of a profile that has none.
 func (s *Site) terminal(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox, path string) {
 	switch path {
 	case "":
-		_, err := fs.Stat(assets, "static/xterm/xterm.js")
-		s.render(w, http.StatusOK, "terminal", terminalView{Seat: box.Owner, Built: err == nil})
+		s.Pages.Render(w, http.StatusOK, "terminal", terminalView{Seat: box.Owner, Built: pages.HasTerminal(), EndsAt: box.EndsAt()})
 	case "terminal":
 		s.runShell(w, r, box)
 	default:

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
-	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/workshop"
 )
 
 var steps = []string{"In line", "Pulling the image", "Starting", "Waiting for the app"}
@@ -22,22 +22,28 @@ type progressView struct {
 	Done    bool   `json:"done"` // reload: it is running, or never will be
 }
 
-func (progressView) Steps() []string { return steps }
+type waitingView struct {
+	Progress progressView
+	Steps    []string
+	EndsAt   time.Time
+}
 
 type endedView struct {
 	Why     string
 	Output  string
 	Sandbox string
 	Next    string
+	Over    bool // there is no starting again
 }
 
 // notRunning answers at the URL that was asked for, so that a reload leads on
 // to it, fragment included.
 func (s *Site) notRunning(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox, status *fleet.Status) {
 	if !status.Live() {
+		found, _ := s.Catalog.Workshop(box.Workshop())
 		// JupyterHub's apps know 424 as "the server has gone".
-		s.render(w, http.StatusFailedDependency, "ended", endedView{
-			Why: plainReason(status.Reason), Output: status.Reason.Output, Sandbox: box.ID, Next: r.URL.RequestURI(),
+		s.Pages.Render(w, http.StatusFailedDependency, "ended", endedView{
+			Why: plainReason(status.Reason), Output: status.Reason.Output, Sandbox: box.ID, Next: r.URL.RequestURI(), Over: workshop.Over(found),
 		})
 		return
 	}
@@ -46,7 +52,7 @@ func (s *Site) notRunning(w http.ResponseWriter, r *http.Request, box *fleet.San
 		code = http.StatusServiceUnavailable // a 2xx would pass for the app's answer
 	}
 	w.Header().Set("Retry-After", "1")
-	s.render(w, code, "waiting", s.progressOf(box, status, box.Place()))
+	s.Pages.Render(w, code, "waiting", waitingView{s.progressOf(box, status, box.Place()), steps, box.EndsAt()})
 }
 
 func fromScript(r *http.Request) bool {
@@ -73,7 +79,7 @@ func (s *Site) lineMessage(box *fleet.Sandbox, status *fleet.Status, place fleet
 		return "Stopping your old sandbox first."
 	}
 	why := "Many people are arriving at once."
-	if w, err := s.Catalog.Workshop(box.Workshop); err == nil && w.Seats != nil && place.SeatsTaken {
+	if w, err := s.Catalog.Workshop(box.Workshop()); err == nil && w.Seats != nil && place.SeatsTaken {
 		why = fmt.Sprintf("All %d seats are taken.", *w.Seats)
 		if *w.Seats == 1 {
 			why = "The only seat is taken."
@@ -95,7 +101,7 @@ func ordinal(n int) string {
 }
 
 // progress streams the waiting page's updates as server-sent events.
-func (s *Site) progress(w http.ResponseWriter, r *http.Request, held *seat.Seat) {
+func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no")

@@ -21,9 +21,11 @@ CREATE TABLE seats (
   name        TEXT PRIMARY KEY,
   workshop    TEXT NOT NULL,
   cookie_hash BLOB NOT NULL UNIQUE,
-  created_at  INTEGER NOT NULL
+  created_at  INTEGER NOT NULL,
+  identity    TEXT NOT NULL
 ) STRICT;
 
+-- A sandbox with no workshop is in the warm pool.
 CREATE TABLE sandboxes (
   sequence     INTEGER PRIMARY KEY,
   id           TEXT NOT NULL UNIQUE,
@@ -31,6 +33,7 @@ CREATE TABLE sandboxes (
   workshop     TEXT NOT NULL,
   profile      TEXT NOT NULL,
   profile_spec TEXT NOT NULL,
+  image_id     TEXT NOT NULL,
   state        TEXT NOT NULL,
   reason       TEXT NOT NULL,
   created_at   INTEGER NOT NULL,
@@ -40,3 +43,20 @@ CREATE TABLE sandboxes (
 ) STRICT;
 CREATE INDEX sandboxes_by_owner ON sandboxes (owner, sequence);
 CREATE INDEX live_sandboxes ON sandboxes (sequence) WHERE state != 'ended';
+
+CREATE TABLE admin_sessions (
+  cookie_hash BLOB PRIMARY KEY,
+  name        TEXT NOT NULL,
+  by_key      INTEGER NOT NULL,
+  expires_at  INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE audit (
+  sequence INTEGER PRIMARY KEY,
+  at       INTEGER NOT NULL,
+  actor    TEXT NOT NULL,
+  address  TEXT NOT NULL,
+  action   TEXT NOT NULL,
+  target   TEXT NOT NULL,
+  detail   TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// imageInterval is how soon a moved tag shows as drift. It costs one question
+// to each node for each image in use, whatever the number of sandboxes.
+const imageInterval = 5 * time.Second
+
+// followImages keeps up with what the names of the images in use mean.
+func (f *Fleet) followImages() {
+	cluster, ok := f.Runner.(sandbox.Cluster)
+	for ok && f.ctx.Err() == nil {
+		select {
+		case <-time.After(imageInterval):
+		case <-f.ctx.Done():
+		}
+		asked := map[string]bool{}
+		for _, s := range f.All() {
+			if name := s.Profile.Image; !asked[name] && s.Status().Live() {
+				asked[name] = true
+				f.lookUpImage(cluster, name)
+			}
+		}
+	}
+}
+
+func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) {
+	ctx, cancel := context.WithTimeout(f.ctx, imageInterval)
+	defer cancel()
+	asked := time.Now()
+	id, err := cluster.ImageID(ctx, name)
+	if err != nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.images[name] = image{id, asked}
+	signal(f.poolChange)
+}
+
+// An image is what a name meant at some time.
+type image struct {
+	id string
+	at time.Time
+}
+
+// newerImage returns the id that the sandbox's image name has now, if that has
+// changed. What was learned before the sandbox was ready may be older than its own.
+func (f *Fleet) newerImage(s *Sandbox) string {
+	status, now := s.Status(), f.images[s.Profile.Image]
+	if status.ImageID == "" || status.ImageID == now.id || status.StartedAt.IsZero() || now.at.Before(status.StartedAt) {
+		return ""
+	}
+	return now.id
+}
+
+// ImageDrift returns a change if the sandbox's image name now names another image.
+func (s *Sandbox) ImageDrift() []profile.Change {
+	s.fleet.mu.RLock()
+	defer s.fleet.mu.RUnlock()
+	newer := s.fleet.newerImage(s)
+	if newer == "" {
+		return nil
+	}
+	describe := func(id string) string {
+		id = strings.TrimPrefix(id, "sha256:")
+		return s.Profile.Image + " (" + id[:min(len(id), 12)] + ")"
+	}
+	return []profile.Change{{Field: "image", From: describe(s.Status().ImageID), To: describe(newer)}}
+}

@@ -1,0 +1,111 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/profile"
+)
+
+// settleTime lets the cluster hand out freed room before more is freed or taken.
+const settleTime = time.Second
+
+// keepPool brings the warm pool to the size that the profiles ask for.
+func (f *Fleet) keepPool() {
+	for f.ctx.Err() == nil && !f.dismantling.Load() {
+		missing, unsettled := f.tendPool()
+		if missing != nil {
+			_, err := f.Start(newOwner(), "", missing)
+			if err == nil {
+				continue
+			}
+			f.Log.Error("could not fill the warm pool", "error", err)
+		}
+		var again <-chan time.Time
+		if unsettled {
+			again = time.After(settleTime)
+		}
+		select {
+		case <-f.poolChange:
+		case <-again:
+		case <-f.ctx.Done():
+		}
+	}
+}
+
+// tendPool stops the members that should go. It returns a profile of which to
+// start one now, and whether the pool has yet to reach its size.
+func (f *Fleet) tendPool() (missing *profile.Profile, unsettled bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var short []*profile.Profile
+	keep := map[*Sandbox]bool{}
+	for _, p := range f.Catalog.Profiles() {
+		count, stuck := 0, false
+		for _, s := range f.pool {
+			if status := s.Status(); status.Live() && count < p.WarmPoolSize && f.fresh(s, p) {
+				keep[s], stuck = true, stuck || status.State == api.StateQueued
+				count++
+			} else if !status.Live() && status.Reason.Cause != string(Surplus) && s.Profile.Version == p.Version {
+				stuck = true // it has failed, and the pause begins when it has ended
+			}
+		}
+		if count < p.WarmPoolSize {
+			unsettled = true
+			if !stuck && !time.Now().Before(f.poolRetries[p.Version].at) {
+				short = append(short, p)
+			}
+		}
+	}
+	for _, s := range f.pool {
+		if !keep[s] && s.Status().Live() {
+			s.beginStop(Surplus.because("The warm pool no longer needs it."))
+		}
+	}
+
+	// Half of the starts at once stay free for people.
+	starting := 0
+	var wantRoom []*Sandbox
+	for _, s := range f.line {
+		if status := s.Status(); status.Lacking != "" && !s.Pooled() {
+			wantRoom = append(wantRoom, s)
+		} else if status.State == api.StateStarting {
+			starting++
+		}
+	}
+	if len(wantRoom) > 0 {
+		f.giveWay(wantRoom)
+		return nil, len(f.pool) > 0
+	}
+	if len(short) == 0 || starting >= (f.Config.MaxStarts+1)/2 {
+		return nil, unsettled
+	}
+	return short[0], true
+}
+
+// giveWay stops a member for each person who waits for room, and all members
+// that wait for room themselves, which the cluster might serve first.
+func (f *Fleet) giveWay(people []*Sandbox) {
+	reason := Surplus.because("It gave way to somebody who needed the room.")
+	settled := time.Since(f.poolGaveWay) >= settleTime
+	for _, s := range f.pool {
+		if s.Status().State == api.StateQueued {
+			s.beginStop(reason)
+		}
+		settled = settled && s.Status().Live()
+	}
+	if !settled {
+		return
+	}
+	for _, person := range people {
+		needsGPU := strings.Contains(person.Status().Lacking, "GPU")
+		for _, s := range slices.Backward(f.pool) {
+			if s.Status().Live() && s.Profile.Spot == person.Profile.Spot && (!needsGPU || s.Profile.GPU > 0) {
+				s.beginStop(reason)
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package pages holds the templates and static files of the hub's pages, and
+// what participants' and admins' handlers share in serving them.
+package pages
+
+import (
+	"embed"
+	"html/template"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+)
+
+//go:embed templates static
+var assets embed.FS
+
+// Pages serves a hub's pages under its base path.
+type Pages struct {
+	Base string
+
+	log       *slog.Logger
+	templates func() *template.Template
+}
+
+// New parses nothing yet, so that a hub starts quickly.
+func New(base string, log *slog.Logger) *Pages {
+	return &Pages{Base: base, log: log, templates: sync.OnceValue(func() *template.Template {
+		functions := template.FuncMap{"base": func() string { return base }, "ago": ago, "minutes": minutes}
+		return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
+	})}
+}
+
+// xterm.js writes style elements, hence unsafe-inline.
+const contentPolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+
+// Render answers with a template.
+func (p *Pages) Render(w http.ResponseWriter, status int, name string, view any) {
+	h := w.Header()
+	h.Set("Content-Type", "text/html; charset=utf-8")
+	h.Set("Cache-Control", "no-store")
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	if err := p.templates().ExecuteTemplate(w, name+".html", view); err != nil {
+		p.log.Warn("a page was cut short", "page", name, "error", err)
+	}
+}
+
+// A Message is a page of a few words, with a way onward.
+type Message struct {
+	Title, Text string
+	Link, Label string // Link is under the base path
+}
+
+// Say answers with a message.
+func (p *Pages) Say(w http.ResponseWriter, status int, m Message) { p.Render(w, status, "message", m) }
+
+// Static serves /hub/static/.
+func Static() http.Handler {
+	files := http.StripPrefix("/hub", http.FileServerFS(assets))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=300")
+		files.ServeHTTP(w, r)
+	})
+}
+
+// HasTerminal reports whether xterm.js was built in.
+func HasTerminal() bool {
+	_, err := fs.Stat(assets, "static/xterm/xterm.js")
+	return err == nil
+}
+
+// Redirect sends the browser to a location exactly as given, which http.Redirect
+// would clean.
+func Redirect(w http.ResponseWriter, r *http.Request, location string) {
+	status := http.StatusFound
+	if r.Method == http.MethodPost {
+		status = http.StatusSeeOther
+	}
+	w.Header().Set("Location", location)
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+}
+
+const (
+	maxFormSize = 16 << 10
+	formTimeout = 30 * time.Second
+)
+
+// GuardForms refuses posts from other origins, and ones that are large or slow.
+func GuardForms(next http.Handler) http.Handler {
+	return new(http.CrossOriginProtection).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			deadlines := http.NewResponseController(w)
+			_ = deadlines.SetReadDeadline(time.Now().Add(formTimeout))
+			r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
+			if err := r.ParseForm(); err != nil {
+				http.Error(w, "The form could not be read: "+err.Error()+".", http.StatusBadRequest)
+				return
+			}
+			_ = r.ParseMultipartForm(maxFormSize) // as curl -F sends it
+			_ = deadlines.SetReadDeadline(time.Time{})
+		}
+		next.ServeHTTP(w, r)
+	}))
+}

@@ -1,0 +1,3 @@
+import { element } from "./dom.js";
+
+element("full-screen").onclick = () => document.querySelector("main")?.requestFullscreen();

@@ -1,0 +1,125 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
+	"github.com/sandhub/sandhub/hubserver/internal/seat"
+)
+
+const (
+	seatCookieLife = 30 * 24 * time.Hour
+	visitLife      = 2 * time.Hour
+)
+
+// A holder is a browser with access to a seat. An origin has one cookie for
+// that, so a browser has access to one sandbox there at a time.
+type holder struct {
+	*seat.Seat
+	visiting bool // it is an admin's, and may look but not end anything
+}
+
+// A grant gives access to a seat on one origin, in place of the owner's cookie.
+type grant struct {
+	Seat     string `json:"seat"`
+	Visiting bool   `json:"visiting,omitempty"`
+	Next     string `json:"next,omitempty"`  // only in a ticket
+	Owner    string `json:"owner,omitempty"` // the seat's Holding when it was made
+}
+
+// holderOf returns the browser's access on this origin. Its Seat is nil if it has none.
+func (s *Site) holderOf(r *http.Request) holder {
+	host := s.seatOfHost(r)
+	// A browser lists cookies with longer paths first, so the hub's own is last.
+	for _, value := range slices.Backward(s.seatCookie.Values(r)) {
+		if !strings.Contains(value, ".") {
+			if held := s.Seats.WithCookie(value); held != nil && host == "" {
+				return holder{Seat: held}
+			}
+		} else if g, ok := auth.Unseal[grant](s.Signer, "grant@"+host, value); ok {
+			if held := s.Seats.Named(g.Seat); held != nil && (g.Visiting || g.Owner == held.Holding()) {
+				return holder{held, g.Visiting}
+			}
+		}
+	}
+	return holder{}
+}
+
+// VisitURL returns a link, good once, that gives an admin's browser access to a
+// seat's sandbox. r is the admin's request.
+func (s *Site) VisitURL(r *http.Request, held *seat.Seat) string {
+	g := grant{Seat: held.Name, Visiting: true, Next: s.landing(held)}
+	if s.Config.SandboxDomain != "" {
+		return s.seatOrigin(held.Name) + s.entryPath(g)
+	}
+	return strings.TrimSuffix(s.PublicURL(r), s.Pages.Base) + s.entryPath(g)
+}
+
+func (s *Site) entryPath(g grant) string {
+	encoded, _ := json.Marshal(g)
+	return s.Pages.Base + "/hub/enter/" + s.entries.Issue(string(encoded))
+}
+
+// enter turns a ticket into a cookie for this origin.
+func (s *Site) enter(w http.ResponseWriter, r *http.Request) {
+	text, ok := s.entries.Redeem(r.PathValue("ticket"))
+	var g grant
+	host := s.seatOfHost(r)
+	if !ok || json.Unmarshal([]byte(text), &g) != nil || (s.Config.SandboxDomain != "" && host != g.Seat) {
+		s.message(w, http.StatusForbidden, "This link has been used", "It works once, for half a minute. Go back, and try again.")
+		return
+	}
+	next, life := g.Next, seatCookieLife
+	if g.Next = ""; g.Visiting {
+		life = visitLife
+	}
+	if host == "" {
+		// The last sandbox on this origin may have left a service worker, or data for the next.
+		w.Header().Set("Clear-Site-Data", `"storage"`)
+	}
+	s.seatCookie.Set(w, auth.Seal(s.Signer, "grant@"+host, life, g))
+	pages.Redirect(w, r, next)
+}
+
+// seated turns away a browser that holds no seat.
+func (s *Site) seated(next func(http.ResponseWriter, *http.Request, holder)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch held := s.holderOf(r); {
+		case held.Seat == nil:
+			s.turnAway(w, r)
+		case !held.Enter():
+			tooMany(w)
+		default:
+			defer held.Leave()
+			next(w, r, held)
+		}
+	}
+}
+
+func (s *Site) turnAway(w http.ResponseWriter, r *http.Request) {
+	if wantsPage(r) {
+		s.toLogin(w, r)
+		return
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	http.Error(w, "This needs the cookie of the seat's owner. Log in at "+s.hubURL(r)+"/hub/login.", http.StatusUnauthorized)
+}
+
+func wantsPage(r *http.Request) bool {
+	mode := r.Header.Get("Sec-Fetch-Mode")
+	return mode == "navigate" || (mode == "" && r.Header.Get("Upgrade") == "" && strings.Contains(r.Header.Get("Accept"), "text/html"))
+}
+
+// landing is where a seat's owner starts.
+func (s *Site) landing(held *seat.Seat) string {
+	prefix := s.userPath + held.Name + "/"
+	if box := held.Sandbox(); box != nil && box.Profile.App != nil {
+		return prefix + box.Profile.App.StartPath
+	}
+	return prefix
+}

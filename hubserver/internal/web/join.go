@@ -1,0 +1,116 @@
+package web
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/pages"
+	"github.com/sandhub/sandhub/hubserver/internal/seat"
+	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/workshop"
+)
+
+// A pass is a login that has no seat yet: its workshop has not opened, or it
+// has a profile to choose. From here on, nothing depends on how they logged in.
+type pass struct {
+	seat.Entrant
+	Next string `json:"next,omitempty"`
+
+	// Seal ties it to the workshop's key, so that changing the key voids it.
+	Seal string `json:"seal,omitempty"`
+}
+
+const passLife = 24 * time.Hour
+
+func (s *Site) sealOf(w api.Workshop) string {
+	signed := s.Signer.Sign("key "+workshop.FoldKey(*w.Key), "")
+	return signed[:16]
+}
+
+// admit follows every successful login.
+func (s *Site) admit(w http.ResponseWriter, r *http.Request, p pass) {
+	found, err := s.Catalog.Workshop(p.Workshop)
+	if err != nil {
+		s.failed(w, err)
+		return
+	}
+	if login, err := s.Seats.Resume(p.Entrant); login.Seat != nil || err != nil {
+		s.takeSeat(w, r, p, login, err)
+		return
+	}
+	if s.tryToJoin(w, r, found, p) {
+		return
+	}
+	// A provider may list more groups than a cookie holds.
+	p.Identity.Groups = slices.DeleteFunc(p.Identity.Groups, func(group string) bool {
+		return !slices.ContainsFunc(s.Catalog.Profiles(), func(p *profile.Profile) bool { return slices.Contains(p.Spec.AllowedGroups, group) })
+	})
+	p.Nonce, p.Seal = cmp.Or(p.Nonce, rand.Text()), s.sealOf(found)
+	s.passCookie.Set(w, auth.Seal(s.Signer, "pass", passLife, p))
+	pages.Redirect(w, r, s.Pages.Base+"/hub/join")
+}
+
+// tryToJoin answers the request, unless the entrant has to wait or to choose.
+func (s *Site) tryToJoin(w http.ResponseWriter, r *http.Request, found api.Workshop, p pass) bool {
+	choices, chosen := s.Seats.Choices(found, p.Identity.Groups), r.PostFormValue("profile")
+	if chosen == "" && len(choices) == 1 {
+		chosen = choices[0].Name
+	}
+	if workshop.Early(found) || (chosen == "" && len(choices) > 1 && !workshop.Over(found)) {
+		return false
+	}
+	login, err := s.Seats.Join(p.Entrant, chosen)
+	s.takeSeat(w, r, p, login, err)
+	return true
+}
+
+func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pass, login seat.Login, err error) {
+	if err != nil {
+		s.failed(w, err)
+		return
+	}
+	s.seatCookie.Set(w, login.Cookie)
+	for _, spent := range []auth.Cookie{s.nonceCookie, s.passCookie} {
+		if spent.Value(r) != "" {
+			spent.Clear(w)
+		}
+	}
+	pages.Redirect(w, r, cmp.Or(p.Next, s.landing(login.Seat)))
+}
+
+type joinView struct {
+	Workshop api.Workshop
+	Reload   int // seconds
+	Choices  []shownProfile
+}
+
+func (s *Site) joinPage(w http.ResponseWriter, r *http.Request) {
+	if s.returning(w, r) {
+		return
+	}
+	p, ok := auth.Unseal[pass](s.Signer, "pass", s.passCookie.Value(r))
+	found, err := s.Catalog.Workshop(p.Workshop)
+	if !ok || err != nil || p.Seal != s.sealOf(found) {
+		s.toLogin(w, r)
+		return
+	}
+	if s.tryToJoin(w, r, found, p) {
+		return
+	}
+	view := joinView{Workshop: found}
+	if workshop.Early(found) {
+		// Soon enough to notice if the time is moved.
+		view.Reload = int(min(time.Until(*found.OpensAt)+time.Second, 30*time.Second).Seconds())
+		s.Pages.Render(w, http.StatusAccepted, "early", view)
+		return
+	}
+	for _, choice := range s.Seats.Choices(found, p.Identity.Groups) {
+		view.Choices = append(view.Choices, s.show(choice))
+	}
+	s.Pages.Render(w, http.StatusOK, "choose", view)
+}

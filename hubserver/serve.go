@@ -1,0 +1,125 @@
+package hubserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/certs"
+	"github.com/sandhub/sandhub/internal/config"
+)
+
+// shutdownGrace is how long requests under way get to finish.
+const shutdownGrace = 2 * time.Second
+
+// listeners are opened before anything else, so that a hub which cannot have its
+// addresses changes nothing. Only main is never nil.
+type listeners struct{ main, admin, plain net.Listener }
+
+func listen(opts Options) (l listeners, err error) {
+	cfg := opts.Config
+	open := func(field, address string, wanted bool) net.Listener {
+		if !wanted || address == "" {
+			return nil
+		}
+		listener, failure := opts.Listen(address)
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("%w. Stop what uses that address, or set %s to another", failure, field))
+			return nil
+		}
+		return listener
+	}
+	if l.main = open("listen", cfg.Listen, true); l.main != nil {
+		cfg.Bound(l.main.Addr())
+	}
+	l.admin = open("admin_url or admin_listen", cfg.AdminListen, cfg.HasAdmins())
+	if cfg.TLS != nil {
+		l.plain = open("http_listen", cfg.TLS.HTTPListen, true)
+	}
+	return l, err
+}
+
+func (l listeners) close() {
+	for _, listener := range []net.Listener{l.main, l.admin, l.plain} {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
+}
+
+func (l listeners) serve(ctx context.Context, opts Options, site, admin http.Handler) error {
+	cfg := opts.Config
+	servers, ctx := errgroup.WithContext(ctx)
+	var source certs.Source
+	if cfg.TLS != nil {
+		var err error
+		if source, err = certs.Open(ctx, cfg, opts.Log); err != nil {
+			return err
+		}
+	}
+	start := func(listener net.Listener, secure *tls.Config, handler http.Handler) {
+		if secure != nil {
+			listener = tls.NewListener(listener, secure)
+		}
+		servers.Go(func() error { return serve(ctx, listener, auth.BehindProxies(cfg.TrustedProxies, handler), opts.Log) })
+	}
+	start(l.main, source.Config, byOrigin(cfg, site, admin))
+	if l.admin != nil {
+		start(l.admin, source.Config, admin)
+	}
+	if l.plain != nil {
+		start(l.plain, nil, source.Challenges(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "https://"+cfg.URL.Host+r.URL.RequestURI(), http.StatusFound)
+		})))
+	}
+	opts.Ready()
+	return servers.Wait()
+}
+
+// byOrigin never serves a sandbox under the admin's host, even with no admins:
+// a service worker planted there would outlast a change of the config.
+func byOrigin(cfg *config.Config, site, admin http.Handler) http.Handler {
+	if !cfg.HasAdmins() {
+		admin = http.NotFoundHandler()
+	}
+	adminPort := ":" + cfg.AdminURL.Port()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.EqualFold(r.Host, cfg.AdminURL.Host) || (cfg.AdminFollowsHost && strings.HasSuffix(r.Host, adminPort)) {
+			admin.ServeHTTP(w, r)
+		} else {
+			site.ServeHTTP(w, r)
+		}
+	})
+}
+
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close()
+	}
+	return nil
+}
