@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/rig"
@@ -26,14 +27,19 @@ func useJupyterLab(t *testing.T, hub *rig.Hub) {
 	tab := rig.Chromium(t)
 	tab.Join(hub.URL, hubtest.Key)
 	tab.Press(`.jp-LauncherCard[data-category="Notebook"]`)
-	tab.AwaitScript(`document.querySelector(".jp-Notebook-ExecutionIndicator").dataset.status`, "idle")
+	// A cell that is run before the page has its kernel is dropped.
+	const kernels = `fetch(location.pathname.replace(/lab.*/, "api/kernels"), {headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)[1]}}).then(r => r.json())`
+	tab.AwaitScript(kernels+`.then(([kernel]) => kernel.connections > 0 && kernel.execution_state)`, "idle")
 	tab.Click(".jp-Notebook .cm-content")
 	tab.Enter(`import os; print(os.environ["JUPYTERHUB_USER"][:6], 6 * 7)`, chromedp.ModifierShift)
 	tab.Await("guest- 42")
 	tab.Screenshot("jupyterlab")
 
 	tab.Click(".lm-MenuBar-item")
-	tab.Click(`.lm-Menu [data-command="hub:logout"]`)
+	tab.Await("Log Out")
+	tab.Do(chromedp.KeyEvent(kb.ArrowUp))
+	tab.AwaitScript(`document.querySelector(".lm-Menu .lm-mod-active").innerText`, "Log Out")
+	tab.Enter("")
 	tab.Await("You have left")
 	rig.Eventually(t, func() error {
 		if left := hub.Sandboxes(); len(left) > 0 {

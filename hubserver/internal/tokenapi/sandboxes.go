@@ -30,7 +30,7 @@ func (a *API) addSandboxRoutes() {
 		return next, a.record(ctx, err, "restart", next.Owner, "sandbox "+in.ID)
 	})
 	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
-		if s := a.Fleet.Live(in.ID); s != nil {
+		if s := a.Fleet.Live(in.ID); s != nil && s.Status().Live() {
 			s.Stop(fleet.Stopped, "It was stopped through the API.")
 			_ = a.record(ctx, nil, "stop", s.Owner, "sandbox "+in.ID)
 		}
