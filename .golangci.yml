@@ -76,7 +76,10 @@ linters:
           list-mode: lax
           allow:
             - github.com/sandhub/sandhub/hubserver/api
+            - github.com/sandhub/sandhub/internal/config
             - github.com/sandhub/sandhub/internal/fields
+            - github.com/sandhub/sandhub/internal/hostspec
+            - github.com/sandhub/sandhub/internal/remote
             - github.com/sandhub/sandhub/internal/profile
             - github.com/sandhub/sandhub/internal/workshop
             - github.com/sandhub/sandhub/provider

@@ -18,7 +18,7 @@ import (
 
 func TestFromTerraformApplyToASandboxInTheBrowser(t *testing.T) {
 	hub := rig.OnNomad(t, "")
-	terraform := rig.Terraform(t, hub, "examples/workshop")
+	terraform := rig.NewTerraform(t, hub.URL, rig.Path("examples/workshop")).Run
 	small := []string{"-var", "image=" + rig.Image, "-var", "cpu=0.5", "-var", "memory=128Mi"}
 	large := []string{"-var", "image=" + rig.Image, "-var", "cpu=1.5", "-var", "memory=256Mi"}
 	terraform(append([]string{"apply", "-auto-approve"}, small...)...)

@@ -65,6 +65,7 @@ func orVariable(value types.String, variable string) string {
 
 func (*sandhub) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
+		func() resource.Resource { return &hostResource{} },
 		func() resource.Resource { return &profileResource{definition{kind: "profile"}} },
 		func() resource.Resource { return &workshopResource{definition{kind: "workshop"}} },
 	}

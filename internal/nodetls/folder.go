@@ -37,17 +37,18 @@ func (f Folder) issue(holder string, issue func(Authority) (Pair, error)) (Files
 		}
 		return issue(Authority(authority))
 	})
-	return f.files(holder), err
+	return f.Files(holder), err
 }
 
-func (f Folder) files(holder string) Files {
+// Files names the files of a holder, such as "hub" or "node-NAME".
+func (f Folder) Files(holder string) Files {
 	base := filepath.Join(string(f), holder)
 	return Files{CA: filepath.Join(string(f), "ca.pem"), Cert: base + ".pem", Key: base + ".key"}
 }
 
 // keep reads a pair, or creates it. The certificate is written last, and marks it as whole.
 func (f Folder) keep(holder string, create func() (Pair, error)) (pair Pair, err error) {
-	files := f.files(holder)
+	files := f.Files(holder)
 	if pair.Cert, err = os.ReadFile(files.Cert); err == nil {
 		if pair.Key, err = os.ReadFile(files.Key); err != nil {
 			return Pair{}, fmt.Errorf("%s needs its key beside it: %w", files.Cert, err)

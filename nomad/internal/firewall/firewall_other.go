@@ -18,3 +18,4 @@ func Check() error                                    { return errLinuxOnly }
 func (*Firewall) Apply(State) error                   { return errLinuxOnly }
 func (*Firewall) Watch(context.Context, func()) error { return errLinuxOnly }
 func (*Firewall) Close() error                        { return nil }
+func Remove() error                                   { return errLinuxOnly }

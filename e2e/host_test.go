@@ -1,0 +1,156 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/rig"
+)
+
+const deployment = `
+terraform {
+  required_providers {
+    sandhub = { source = "sandhub/sandhub" }
+  }
+}
+variable "admins"  { default = ["ada"] }
+variable "runtime" { default = "gvisor" }
+variable "node"    { default = 0 }
+
+resource "sandhub_host" "hub" {
+  HUB_SSH
+  url           = "http://10.79.0.2"
+  api_token_wo  = "` + hubtest.Token + `"
+  admins        = var.admins
+  admin_key_wo  = "a \"$ecret\\ key"
+  runtime_class = var.runtime
+  address       = "10.79.0.2"
+  nodes         = ["second"]
+  COMMON
+}
+
+resource "sandhub_host" "node" {
+  count      = var.node
+  NODE_SSH
+  join_token = sandhub_host.hub.join_tokens["second"]
+  address    = "10.79.0.3"
+  spot       = true
+  COMMON
+}
+
+resource "sandhub_profile" "lab" {
+  for_each    = { hub = false, spot = true }
+  name        = each.key
+  image       = "` + rig.Image + `"
+  memory      = "128Mi"
+  cpu_reserve = "50m"
+  disk        = "64Mi"
+  spot        = each.value && var.node > 0
+  ` + rig.WebApp + `
+  depends_on  = [sandhub_host.hub, sandhub_host.node]
+}
+
+resource "sandhub_workshop" "intro" {
+  for_each = sandhub_profile.lab
+  name     = each.key
+  key      = each.key
+  profiles = [each.value.name]
+}`
+
+func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
+	network := newHostNetwork(t)
+	server, second := network.start(2), network.start(3)
+	const url = "http://10.79.0.2"
+	archive := filepath.Join(t.TempDir(), "image.tar")
+	rig.Run(t, "docker", "save", "--output", archive, rig.Image)
+	main := rig.WriteFile(t, "main.tf", strings.NewReplacer("HUB_SSH", server.ssh(network), "NODE_SSH", second.ssh(network), "COMMON", fmt.Sprintf(
+		"mirror = \"http://%s\"\nrunsc_flags = [\"--network=host\"]\nimages = [{ archive = %q }]", mirrorAt, archive)).Replace(deployment))
+	terraform := rig.NewTerraform(t, url, filepath.Dir(main))
+	hub := &api.Client{Endpoint: url, Token: hubtest.Token}
+	join := func(key string) *hubtest.Browser {
+		t.Helper()
+		b := hubtest.NewBrowser(t, url)
+		b.Login(key)
+		b.Await().Expect(t, 200, "hello")
+		return b
+	}
+	const fingerprint = "find /etc /usr/local -type f -printf '%p %T@\\n' | sort | md5sum"
+
+	// Neither a failed check nor a tampered download gets far.
+	bare := server.sh(fingerprint)
+	terraform.Refused("Kata needs KVM", "apply", "-auto-approve", "-var", "runtime=kata")
+	if server.sh(fingerprint) != bare {
+		t.Error("a set-up that failed its checks changed the machine")
+	}
+	network.tampered.Store(true)
+	terraform.Refused("but its publisher lists", "apply", "-auto-approve")
+	network.tampered.Store(false)
+
+	terraform.Run("apply", "-auto-approve")
+	seated := join("hub")
+	terraform.Run("plan", "-detailed-exitcode")
+	if state, _ := os.ReadFile(filepath.Join(terraform.Dir, "terraform.tfstate")); strings.Contains(string(state), hubtest.Token) {
+		t.Error("a write-only secret is in the state")
+	}
+	server.sh(`grep -q mine=kept /etc/docker/daemon.json; grep -q theirs /etc/docker/daemon.json
+		test "$(stat -c %U /proc/$(systemctl show --value -p MainPID sandhub-hub))" = sandhub`)
+	admin := hubtest.NewBrowser(t, url)
+	admin.Post("/hub/login", map[string][]string{"username": {"ada"}, "key": {`a "$ecret\ key`}}).Expect(t, 200, "Recent failures")
+
+	// A stopped hub is repaired and given new settings, with nothing uploaded and no sandbox ended.
+	server.sh("systemctl stop sandhub-hub")
+	uploads := server.sh("journalctl --no-pager | grep -c 'COMMAND=.*mktemp'")
+	if out := terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`); !strings.Contains(out, "start sandhub-hub.service") {
+		t.Errorf("the plan does not name the repair: %s", out)
+	}
+	seated.Open(seated.Prefix).Expect(t, 200, "hello")
+	if now := server.sh("journalctl --no-pager | grep -c 'COMMAND=.*mktemp'"); now != uploads {
+		t.Errorf("uploads went from %s to %s", uploads, now)
+	}
+
+	booted := rig.Run(t, "docker", "inspect", "--format", "{{.State.StartedAt}}", server.name)
+	server.sh("systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
+	rig.Eventually(t, func() error {
+		if rig.Run(t, "docker", "inspect", "--format", "{{.State.StartedAt}}", server.name) == booted {
+			return fmt.Errorf("%s has not rebooted", server.name)
+		}
+		return nil
+	})
+	rig.Eventually(t, func() error { _, err := hub.Capacity(t.Context()); return err })
+	join("hub")
+
+	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1"}
+	terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...)
+	join("spot")
+	if all, err := hub.Sandboxes(t.Context()); err != nil || all[len(all)-1].Node != "second" {
+		t.Errorf("got %+v, %v", all, err)
+	}
+	terraform.Run(append([]string{"plan", "-detailed-exitcode"}, withNode...)...)
+
+	// By hand, a second run changes nothing.
+	before := second.sh(fingerprint)
+	const again = "echo 'runner \"nomad\" {\n}\nnode {\n  spot = true\n}' >/tmp/c.hcl; sandhub host setup --config /tmp/c.hcl --address 10.79.0.3 --runsc-flag=--network=host --mirror http://" + mirrorAt
+	if out := second.sh(again); !strings.Contains(out, "Nothing to change") {
+		t.Errorf("got %s", out)
+	}
+	if out := second.sh(again + " --runtimes runc --dry-run"); !strings.Contains(out, "Would merge") || second.sh(fingerprint) != before {
+		t.Errorf("the machine changed, or the dry run said: %s", out)
+	}
+
+	terraform.Run(append([]string{"destroy", "-auto-approve"}, withNode...)...)
+	server.sh("test -s /var/lib/sandhub/sandhub.db")
+	for _, h := range []testHost{server, second} {
+		left := h.sh(`find /etc/sandhub /etc/systemd/system/sandhub* /usr/local/bin/* /var/lib/sandhub-* 2>/dev/null || true
+			grep -o sandhub /etc/docker/daemon.json || true; docker ps -aq; docker network ls -q --filter name=sandhub; grep -q theirs /etc/docker/daemon.json`)
+		if left != "" {
+			t.Errorf("left on %s: %s", h.name, left)
+		}
+	}
+}

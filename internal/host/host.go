@@ -1,0 +1,129 @@
+// Package host turns a Debian or Ubuntu machine into a hub or a further node.
+//
+// Set-up is a list of steps, each of which can tell whether it is done. So a
+// second run changes nothing, an interrupted one resumes, and a dry run and the
+// status are the same list, not taken.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/sandhub/sandhub/internal/hostspec"
+)
+
+// Where things are on a machine.
+const (
+	etcDir     = "/etc/sandhub"
+	privateDir = etcDir + "/private" // root's alone
+	configFile = etcDir + "/sandhub.hcl"
+	nomadFile  = etcDir + "/nomad.hcl"
+	dataDir    = "/var/lib/sandhub"
+	nomadDir   = "/var/lib/sandhub-nomad"
+	unitDir    = "/etc/systemd/system"
+	hubUser    = "sandhub"
+)
+
+// A step is one thing that must be so.
+type step struct {
+	name  string // in the imperative
+	done  func(context.Context) bool
+	apply func(context.Context) error
+}
+
+// Setup makes the machine what the request says, and reports each step that it
+// takes. A dry run only reports them.
+func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.Writer) error {
+	say := func(format string, args ...any) { _, _ = fmt.Fprintf(progress, format+"\n", args...) }
+	unlock, err := lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	m, err := newMachine(req.Spec, req.KeepSecrets)
+	if err != nil {
+		return err
+	}
+	if err := m.preflight(ctx); err != nil {
+		return fmt.Errorf("nothing was changed, because:\n%w", err)
+	}
+	taken := 0
+	for _, s := range m.steps(req.Images) {
+		if s.done(ctx) {
+			continue
+		}
+		taken++
+		if dryRun {
+			say("Would %s", s.name)
+			continue
+		}
+		say("Now: %s", s.name)
+		if err := s.apply(ctx); err != nil {
+			return fmt.Errorf("could not %s: %w\nMend that, and run the set-up again. It goes on from here", s.name, err)
+		}
+	}
+	if taken == 0 {
+		say("Nothing to change.")
+	}
+	if dryRun {
+		return nil
+	}
+	return m.examine(ctx, say)
+}
+
+// ErrNotSetUp is Inspect's answer on a machine that sandhub has not touched.
+var ErrNotSetUp = errors.New("this machine is not set up")
+
+// Inspect compares the machine with what it was last asked to be.
+func Inspect(ctx context.Context) (hostspec.Status, error) {
+	m, err := storedMachine()
+	if err != nil {
+		return hostspec.Status{}, err
+	}
+	status := hostspec.Status{
+		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), Pending: []string{},
+		Images: m.loadedImages(ctx), Invites: map[string]string{},
+	}
+	for _, s := range m.steps(nil) {
+		if !s.done(ctx) {
+			status.Pending = append(status.Pending, s.name)
+		}
+	}
+	for _, name := range m.spec.Nodes {
+		if token, err := m.invite(name); err == nil {
+			status.Invites[name] = token
+		}
+	}
+	return status, nil
+}
+
+// lock keeps two set-ups apart. It locks a folder, so that it writes nothing.
+func lock() (unlock func(), err error) {
+	if os.Geteuid() != 0 {
+		return nil, errors.New("this needs root. Run it with sudo")
+	}
+	dir, err := os.Open(unitDir)
+	if err != nil {
+		return nil, fmt.Errorf("this needs Debian or Ubuntu, with systemd: %w", err)
+	}
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(errors.New("another `sandhub host` is at work on this machine. Wait for it"), dir.Close())
+	}
+	return func() { _ = dir.Close() }, nil
+}
+
+func (m *machine) steps(images []hostspec.Image) []step {
+	steps := []step{m.recordStep(images), binaryStep()}
+	steps = append(steps, m.programSteps()...)
+	steps = append(steps, m.dockerSteps()...)
+	steps = append(steps, m.certificateSteps()...)
+	steps = append(steps, m.nomadSteps()...)
+	for _, image := range images {
+		steps = append(steps, m.imageStep(image))
+	}
+	return append(steps, m.sandhubSteps()...)
+}

@@ -1,0 +1,228 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/nomad/acl"
+)
+
+const nomadAddress = "https://127.0.0.1:4646"
+
+// The API is on loopback only. So is the gossip, which keeps Raft's one peer at
+// an address that never changes.
+const nomadConfig = `name                 = %q
+data_dir             = "` + nomadDir + `"
+disable_update_check = true
+
+addresses {
+  http = "127.0.0.1"
+  rpc  = %q
+  serf = "127.0.0.1"
+}
+advertise {
+  http = "127.0.0.1"
+  rpc  = %q
+  serf = "127.0.0.1"
+}
+
+acl { enabled = true }
+tls {
+  http                   = true
+  rpc                    = true
+  verify_server_hostname = true
+  verify_https_client    = true
+  ca_file                = "` + nomadCerts + `ca.pem"
+  cert_file              = "` + nomadCerts + `agent.pem"
+  key_file               = "` + nomadCerts + `agent.key"
+}
+
+server {
+  enabled          = %t
+  bootstrap_expect = 1
+}
+client {
+  enabled           = true
+  servers           = [%q]
+  network_interface = "lo"
+  options = {
+    "driver.allowlist"     = "docker"
+    "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
+  }
+  reserved { memory = 1024 }
+}
+consul {
+  auto_advertise   = false
+  server_auto_join = false
+  client_auto_join = false
+}
+
+plugin "docker" {
+  config {
+    allow_runtimes = [%s]
+    gc {
+      image     = false
+      container = false
+    }
+  }
+}
+`
+
+func (m *machine) nomadFiles() ([]file, error) {
+	name, bind, advertise, server := "hub", "127.0.0.1", "127.0.0.1", "127.0.0.1"
+	if m.invited != nil {
+		name, server = m.invited.Name, m.invited.Server
+	} else if m.clustered() {
+		bind, advertise = "0.0.0.0", m.spec.Address
+	}
+	var runtimes []string
+	for _, class := range m.runtimes {
+		runtimes = append(runtimes, strconv.Quote("sandhub-"+class))
+	}
+	text := fmt.Sprintf(nomadConfig, name, bind, advertise, m.invited == nil, net.JoinHostPort(server, "4647"), strings.Join(runtimes, ", "))
+	return []file{{path: nomadFile, content: []byte(managedNote + text), mode: 0o644}, unitFile(nomadUnit, fmt.Sprintf(nomadService, find("nomad")))}, nil
+}
+
+func (m *machine) nodeToken() string {
+	if m.invited != nil {
+		return m.invited.Token
+	}
+	return m.record.NomadTokens.Node
+}
+
+// withNomad calls use with a client that has a token.
+func withNomad(token string, use func(*nomad.Client) error) error {
+	client, err := nomad.NewClient(&nomad.Config{
+		Address: nomadAddress, SecretID: token,
+		TLSConfig: &nomad.TLSConfig{CACert: nomadCerts + "ca.pem", ClientCert: nomadCerts + "cli.pem", ClientKey: nomadCerts + "cli.key"},
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return use(client)
+}
+
+func query(ctx context.Context) *nomad.QueryOptions { return new(nomad.QueryOptions).WithContext(ctx) }
+
+func (m *machine) nomadSteps() []step {
+	steps := []step{
+		filesStep("write Nomad's config and unit", m.nomadFiles),
+		m.serviceStep(nomadUnit, []string{nomadFile, unitDir + "/" + nomadUnit, nomadCerts + "agent.pem"}, func(context.Context) error {
+			return withNomad(m.nodeToken(), func(client *nomad.Client) error {
+				_, err := client.Status().Leader()
+				if err != nil && m.invited != nil {
+					return fmt.Errorf("%w. Check that port 4647 of the hub, %s, is open to this machine", err, m.invited.Server)
+				}
+				return err
+			})
+		}),
+	}
+	if m.invited != nil {
+		return steps
+	}
+	return append(steps, step{
+		name: "make Nomad's policies and tokens",
+		done: func(ctx context.Context) bool {
+			return withNomad(m.record.NomadTokens.Management, m.checkTokens) == nil
+		},
+		apply: func(ctx context.Context) error {
+			// The secret is chosen and kept first, so that no interruption can lose it.
+			if m.record.NomadTokens.Management == "" {
+				m.record.NomadTokens.Management = newUUID()
+			}
+			if err := m.save(); err != nil {
+				return err
+			}
+			return await(ctx, time.Minute, func() error { return withNomad(m.record.NomadTokens.Management, m.makeTokens) })
+		},
+	})
+}
+
+func newUUID() string {
+	b := make([]byte, 16)
+	_, _ = rand.Read(b)
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+type role struct {
+	name, rules string
+	token       *string
+}
+
+func (m *machine) roles() []role {
+	return []role{{"sandhub-hub", acl.Hub, &m.record.NomadTokens.Hub}, {"sandhub-node", acl.Node, &m.record.NomadTokens.Node}}
+}
+
+func works(token string) bool {
+	return token != "" && withNomad(token, func(client *nomad.Client) error {
+		_, _, err := client.ACLTokens().Self(nil)
+		return err
+	}) == nil
+}
+
+func (m *machine) checkTokens(client *nomad.Client) error {
+	for _, r := range m.roles() {
+		if policy, _, err := client.ACLPolicies().Info(r.name, nil); err != nil || policy.Rules != r.rules || !works(*r.token) {
+			return errors.Join(fmt.Errorf("%s is not as it should be", r.name), err)
+		}
+	}
+	return nil
+}
+
+func (m *machine) makeTokens(client *nomad.Client) error {
+	if !works(m.record.NomadTokens.Management) {
+		if _, _, err := client.ACLTokens().BootstrapOpts(m.record.NomadTokens.Management, nil); err != nil {
+			return err
+		}
+	}
+	for _, r := range m.roles() {
+		if _, err := client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: r.name, Rules: r.rules}, nil); err != nil {
+			return err
+		}
+		if works(*r.token) {
+			continue
+		}
+		token, _, err := client.ACLTokens().Create(&nomad.ACLToken{Name: r.name, Type: "client", Policies: []string{r.name}}, nil)
+		if err != nil {
+			return err
+		}
+		*r.token = token.SecretID
+		if err := m.save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nodeIsFit asks the servers, since it is they who must know.
+func (m *machine) nodeIsFit(ctx context.Context) error {
+	if err := runAll(ctx, []string{"systemctl", "is-active", agentUnit}); err != nil {
+		return err
+	}
+	return withNomad(m.nodeToken(), func(client *nomad.Client) error {
+		self, err := client.Agent().Self()
+		if err != nil {
+			return err
+		}
+		node, _, err := client.Nodes().Info(self.Stats["client"]["node_id"], query(ctx))
+		if err != nil {
+			return err
+		}
+		has := strings.Split(node.Attributes["driver.docker.runtimes"], ",")
+		lacksRuntime := slices.ContainsFunc(m.runtimes, func(class string) bool { return !slices.Contains(has, "sandhub-"+class) })
+		if node.Status != nomad.NodeStatusReady || node.Meta["sandhub.fit"] != "true" || lacksRuntime {
+			return fmt.Errorf("Nomad does not know the node as fit for sandboxes: it is %s, with the runtimes %q", node.Status, has)
+		}
+		return nil
+	})
+}

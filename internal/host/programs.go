@@ -1,0 +1,174 @@
+package host
+
+import (
+	"archive/zip"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// What set-up installs where a machine has nothing suitable.
+const (
+	nomadVersion  = "1.11.3"
+	kataVersion   = "4.1.0"
+	gvisorRelease = "20250407.0"
+	dockerVersion = "29.1.3"
+)
+
+const (
+	kataDir    = "/opt/kata"
+	kataShim   = kataDir + "/runtime-rs/bin/containerd-shim-kata-v2"
+	kataConfig = kataDir + "/share/defaults/kata-containers/runtime-rs/configuration-qemu-runtime-rs.toml"
+	ownNomad   = "/usr/local/bin/nomad"
+	ownRunsc   = "/usr/local/bin/runsc"
+)
+
+// installStep remembers that a program is set-up's own, to be removed with it.
+func (m *machine) installStep(program, version string, present func(context.Context) bool, install func(context.Context) error) step {
+	return step{
+		name: "install " + program + " " + version,
+		done: present,
+		apply: func(ctx context.Context) error {
+			if !slices.Contains(m.record.Installed, program) {
+				m.record.Installed = append(m.record.Installed, program)
+			}
+			if err := m.save(); err != nil {
+				return err
+			}
+			return install(ctx)
+		},
+	}
+}
+
+func (m *machine) programSteps() []step {
+	steps := []step{
+		userStep(),
+		m.installStep("Docker", dockerVersion, func(context.Context) bool { return find("dockerd") != "" }, m.installDocker),
+		m.installStep("Nomad", nomadVersion, func(ctx context.Context) bool { return atLeast(ctx, 1, 9, find("nomad"), "version") }, m.installNomad),
+	}
+	if m.uses("kata") {
+		steps = append(steps, m.installStep("Kata", kataVersion, func(context.Context) bool { return exists(kataShim) && exists(kataConfig) }, m.installKata))
+	}
+	if m.uses("gvisor") {
+		steps = append(steps, m.installStep("gVisor", gvisorRelease, func(context.Context) bool { return find("runsc") != "" }, m.installGVisor))
+	}
+	return steps
+}
+
+// find does not use $PATH, which differs between a login and sudo.
+func find(program string) string {
+	for _, dir := range filepath.SplitList(searchPath) {
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)
+
+func atLeast(ctx context.Context, major, minor int, program string, args ...string) bool {
+	out, _ := run(ctx, program, args...)
+	found := versionNumber.FindStringSubmatch(out)
+	if found == nil {
+		return false
+	}
+	gotMajor, _ := strconv.Atoi(found[1])
+	gotMinor, _ := strconv.Atoi(found[2])
+	return gotMajor > major || (gotMajor == major && gotMinor >= minor)
+}
+
+func (m *machine) installNomad(ctx context.Context) error {
+	base := fmt.Sprintf("https://releases.hashicorp.com/nomad/%s/nomad_%[1]s_", nomadVersion)
+	return m.download(ctx, base+"linux_"+runtime.GOARCH+".zip", base+"SHA256SUMS", func(path string) error {
+		archive, err := zip.OpenReader(path)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		program, err := archive.Open("nomad")
+		if err != nil {
+			return err
+		}
+		defer program.Close()
+		return file{path: ownNomad, mode: 0o755}.writeFrom(program)
+	})
+}
+
+func (m *machine) installGVisor(ctx context.Context) error {
+	url := fmt.Sprintf("https://storage.googleapis.com/gvisor/releases/release/%s/%s/runsc",
+		gvisorRelease, map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH])
+	return m.download(ctx, url, url+".sha512", func(path string) error {
+		program, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer program.Close()
+		return file{path: ownRunsc, mode: 0o755}.writeFrom(program)
+	})
+}
+
+// installKata unpacks beside /opt/kata, so that a part is never taken for the whole.
+func (m *machine) installKata(ctx context.Context) error {
+	const project = "kata-containers/kata-containers/releases/"
+	url := fmt.Sprintf("https://github.com/%sdownload/%s/kata-static-%[2]s-%s.tar.zst", project, kataVersion, runtime.GOARCH)
+	if err := needProgram(ctx, "zstd", "zstd"); err != nil {
+		return err
+	}
+	return m.download(ctx, url, "https://api.github.com/repos/"+project+"tags/"+kataVersion, func(path string) error {
+		const partial = "/opt/.kata-partial"
+		return runAll(ctx, []string{"rm", "-rf", partial}, []string{"mkdir", "-p", partial},
+			[]string{"tar", "--zstd", "-xf", path, "-C", partial},
+			[]string{"mv", "--no-target-directory", partial + kataDir, kataDir}, []string{"rm", "-rf", partial})
+	})
+}
+
+func aptGet(args ...string) []string {
+	return append([]string{"apt-get", "--yes", "--quiet", "--option", "DPkg::Lock::Timeout=600"}, args...)
+}
+
+func needProgram(ctx context.Context, program, debianPackage string) error {
+	if find(program) != "" {
+		return nil
+	}
+	return runAll(ctx, aptGet("update"), aptGet("install", "--no-install-recommends", debianPackage))
+}
+
+const (
+	dockerKey     = "/etc/apt/keyrings/sandhub-docker.asc"
+	dockerSources = "/etc/apt/sources.list.d/sandhub-docker.list"
+)
+
+var dockerPackages = []string{"docker-ce", "docker-ce-cli", "containerd.io"}
+
+// installDocker leaves the checksums to apt, which has them from Docker's signed list.
+func (m *machine) installDocker(ctx context.Context) error {
+	release, err := run(ctx, "sh", "-c", `. /etc/os-release && echo "$ID $VERSION_CODENAME"`)
+	distribution, codename, _ := strings.Cut(release, " ")
+	repository := "https://download.docker.com/linux/" + distribution
+	var key strings.Builder
+	if err == nil {
+		err = m.fetch(ctx, repository+"/gpg", &key, 1<<20)
+	}
+	for _, f := range []file{
+		{path: dockerKey, content: []byte(key.String()), mode: 0o644},
+		{path: dockerSources, content: fmt.Appendf(nil, "deb [signed-by=%s] %s %s stable\n", dockerKey, m.source(repository), codename), mode: 0o644},
+	} {
+		if err == nil {
+			err = f.write()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	pin := "=5:" + dockerVersion + "-*"
+	return runAll(ctx, []string{"dpkg", "--configure", "--pending"}, aptGet("update"),
+		aptGet("install", "--no-install-recommends", "docker-ce"+pin, "docker-ce-cli"+pin, "containerd.io"))
+}

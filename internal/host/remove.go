@@ -1,0 +1,145 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sandhub/sandhub/internal/hostspec"
+)
+
+// Remove ends every sandbox on the machine, and takes away what set-up put there.
+// The hub's data stays unless deleteData is set. It can be run again if it fails.
+func Remove(ctx context.Context, deleteData bool, undoNetwork func(context.Context) error, progress io.Writer) error {
+	unlock, err := lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, err := readRecord()
+	if errors.Is(err, ErrNotSetUp) && !deleteData {
+		return nil
+	} else if err != nil && !errors.Is(err, ErrNotSetUp) {
+		return err
+	}
+	for _, part := range []struct {
+		name   string
+		remove func(context.Context) error
+	}{
+		{"stop the services and the sandboxes", func(ctx context.Context) error { return stopAll(ctx, undoNetwork) }},
+		{"restore Docker's config", r.restoreDocker},
+		{"remove the programs that set-up installed", r.uninstall},
+		{"remove sandhub", func(ctx context.Context) error { return removeOwn(ctx, deleteData) }},
+	} {
+		_, _ = fmt.Fprintln(progress, "Now:", part.name)
+		if err := part.remove(ctx); err != nil {
+			return fmt.Errorf("could not %s: %w", part.name, err)
+		}
+	}
+	return nil
+}
+
+func removeUnits(ctx context.Context, units ...string) error {
+	for _, unit := range units {
+		if path := unitDir + "/" + unit; exists(path) {
+			if err := runAll(ctx, []string{"systemctl", "disable", "--now", unit}, []string{"rm", path}, []string{"systemctl", "daemon-reload"}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stopAll takes the firewall away only when no sandbox is left behind it.
+func stopAll(ctx context.Context, undoNetwork func(context.Context) error) error {
+	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil || find("dockerd") == "" {
+		return errors.Join(err, removeUnits(ctx, agentUnit))
+	}
+	if err := runAll(ctx, []string{"systemctl", "start", "docker.service"}); err != nil {
+		return err
+	}
+	ids, err := run(ctx, "docker", "ps", "--all", "--quiet", "--filter", "label=sandhub.job")
+	if err == nil && ids != "" {
+		_, err = run(ctx, "docker", append([]string{"rm", "--force", "--volumes"}, strings.Fields(ids)...)...)
+	}
+	if err = errors.Join(err, removeUnits(ctx, agentUnit)); err != nil {
+		return err
+	}
+	return undoNetwork(ctx)
+}
+
+func (r record) restoreDocker(ctx context.Context) error {
+	settings, err := readDaemonConfig()
+	if err != nil || !exists(daemonFile) {
+		return err
+	}
+	for key, before := range r.DockerBefore {
+		if settings[key] = before; string(before) == "null" {
+			delete(settings, key)
+		}
+	}
+	settings.withRuntimes(nil)
+	if len(settings) == 0 {
+		err = os.Remove(daemonFile)
+	} else {
+		err = settings.file().write()
+	}
+	if err != nil || find("dockerd") == "" {
+		return err
+	}
+	if slices.Contains(r.Installed, "storage") {
+		if err := runAll(ctx, []string{"systemctl", "stop", "docker.service"}); err != nil {
+			return err
+		}
+		if err := removeUnits(ctx, storageUnit); err != nil {
+			return err
+		}
+	}
+	return runAll(ctx, []string{"systemctl", "restart", "docker.service"})
+}
+
+func (r record) uninstall(ctx context.Context) error {
+	paths := map[string][]string{
+		"Nomad": {ownNomad}, "gVisor": {ownRunsc}, "Kata": {kataDir},
+		"storage": {storageImage, storageDir}, "Docker": {dockerSources, dockerKey},
+	}
+	for _, program := range r.Installed {
+		if program == "Docker" && find("dockerd") != "" {
+			if err := runAll(ctx, aptGet(append([]string{"purge"}, dockerPackages...)...)); err != nil {
+				return err
+			}
+		}
+		if err := removePaths(ctx, paths[program]...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func removePaths(ctx context.Context, paths ...string) error {
+	return runAll(ctx, append([]string{"rm", "-rf", "--one-file-system", "--"}, paths...))
+}
+
+// removeOwn removes the record last, since a second try needs it.
+func removeOwn(ctx context.Context, deleteData bool) error {
+	// Nomad leaves a small file system mounted for each task.
+	mounts, _ := run(ctx, "findmnt", "--raw", "--noheadings", "--output", "TARGET")
+	for _, target := range slices.Backward(strings.Fields(mounts)) {
+		if strings.HasPrefix(target, nomadDir+"/") {
+			_, _ = run(ctx, "umount", "--lazy", target)
+		}
+	}
+	if deleteData && exists(dataDir) {
+		// The folder itself may be a volume's mount point.
+		if err := runAll(ctx, []string{"find", dataDir, "-mindepth", "1", "-delete"}); err != nil {
+			return err
+		}
+		_ = os.Remove(dataDir)
+		_, _ = run(ctx, "userdel", hubUser)
+	}
+	return removePaths(ctx, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.Binary, etcDir)
+}

@@ -1,0 +1,16 @@
+package firewall
+
+import "github.com/google/nftables"
+
+// Remove deletes both tables. No sandbox may be left, nor an agent to restore them.
+func Remove() error {
+	conn, err := nftables.New()
+	if err != nil {
+		return err
+	}
+	for _, table := range []*nftables.Table{frames, packets} {
+		conn.AddTable(table) // so that there is one to delete
+		conn.DelTable(table)
+	}
+	return conn.Flush()
+}

@@ -1,0 +1,116 @@
+package provider
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sandhub/sandhub/internal/hostspec"
+	"github.com/sandhub/sandhub/internal/remote"
+)
+
+func (m hostModel) target() remote.Target {
+	return remote.Target{
+		Address: net.JoinHostPort(strings.TrimSpace(m.SSH.Host), strconv.FormatInt(cmp.Or(m.SSH.Port.ValueInt64(), 22), 10)),
+		User:    m.SSH.User.ValueString(), PrivateKey: m.SSH.PrivateKey.ValueString(), HostKey: m.SSH.HostKey.ValueString(),
+	}
+}
+
+func (m hostModel) settings() hostspec.Settings {
+	return hostspec.Settings{
+		Config: m.configFile(), Address: m.Address.ValueString(), Mirror: m.Mirror.ValueString(), Storage: m.Storage.ValueString(),
+		Runtimes: m.Runtimes, RunscFlags: m.RunscFlags, Nodes: slices.Sorted(slices.Values(m.Nodes)),
+	}
+}
+
+// secrets needs a model that was read from the configuration, since no other has
+// the write-only ones.
+func (m hostModel) secrets() hostspec.Secrets {
+	either := func(a, b types.String) string { return strings.TrimSpace(a.ValueString() + b.ValueString()) }
+	secrets := hostspec.Secrets{
+		APIToken: either(m.APIToken, m.APITokenWO), AdminKey: either(m.AdminKey, m.AdminKeyWO),
+		OIDCClientSecret: either(m.OIDCClientSecret, m.OIDCClientSecretWO), TLSKey: either(m.TLSKey, m.TLSKeyWO), Join: m.JoinToken.ValueString(),
+	}
+	if m.TLS != nil {
+		secrets.TLSCert = m.TLS.Cert.ValueString()
+	}
+	return secrets
+}
+
+// A section writes the attributes that are set. hclwrite keeps their text as text.
+type section struct{ *hclwrite.Body }
+
+func (s section) text(name string, value *string) {
+	if value != nil {
+		s.SetAttributeValue(name, cty.StringVal(*value))
+	}
+}
+
+func (s section) flag(name string, value *bool) {
+	if value != nil {
+		s.SetAttributeValue(name, cty.BoolVal(*value))
+	}
+}
+
+func (s section) list(name string, values []string) {
+	if values == nil {
+		return
+	}
+	items := make([]cty.Value, len(values))
+	for i, value := range values {
+		items[i] = cty.StringVal(value)
+	}
+	s.SetAttributeValue(name, cty.TupleVal(items))
+}
+
+func (s section) block(kind string, labels ...string) section {
+	return section{s.AppendNewBlock(kind, labels).Body()}
+}
+
+func (m hostModel) configFile() string {
+	file := hclwrite.NewEmptyFile()
+	top := section{file.Body()}
+	top.text("url", m.URL)
+	top.text("listen", m.Listen)
+	top.text("admin_url", m.AdminURL)
+	top.text("admin_listen", m.AdminListen)
+	top.text("sandbox_domain", m.SandboxDomain)
+	top.list("trusted_proxies", m.TrustedProxies)
+	top.list("admins", m.Admins)
+	top.text("default_profile", m.DefaultProfile)
+	top.list("egress", m.Egress)
+	top.text("log_format", m.LogFormat)
+	if m.MaxStarts != nil {
+		top.SetAttributeValue("max_starts", cty.NumberIntVal(*m.MaxStarts))
+	}
+	if m.TLS != nil {
+		tls := top.block("tls")
+		tls.text("email", m.TLS.Email)
+		tls.text("acme_directory", m.TLS.ACMEDirectory)
+		tls.text("http_listen", m.TLS.HTTPListen)
+		tls.list("dns_hook", m.TLS.DNSHook)
+	}
+	if m.OIDC != nil {
+		oidc := top.block("oidc")
+		oidc.text("issuer", m.OIDC.Issuer)
+		oidc.text("client_id", m.OIDC.ClientID)
+		oidc.list("scopes", m.OIDC.Scopes)
+		oidc.text("groups_claim", m.OIDC.GroupsClaim)
+		oidc.list("admin_groups", m.OIDC.AdminGroups)
+		oidc.text("workshop", m.OIDC.Workshop)
+	}
+	runner := top.block("runner", "nomad")
+	runner.text("runtime_class", m.RuntimeClass)
+	runner.flag("allow_shared_kernel", m.AllowSharedKernel)
+	node := top.block("node")
+	node.flag("spot", m.Spot)
+	node.list("never_reach", m.NeverReach)
+	node.list("dns_servers", m.DNSServers)
+	return string(file.Bytes())
+}

@@ -1,0 +1,204 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+)
+
+// hostModel is read only once every value is known. Before that, the plan is
+// handled attribute by attribute.
+type hostModel struct {
+	SSH    sshModel     `tfsdk:"ssh"`
+	Binary *binaryModel `tfsdk:"binary"`
+	Images []imageModel `tfsdk:"images"`
+
+	URL               *string    `tfsdk:"url"`
+	Listen            *string    `tfsdk:"listen"`
+	AdminURL          *string    `tfsdk:"admin_url"`
+	AdminListen       *string    `tfsdk:"admin_listen"`
+	SandboxDomain     *string    `tfsdk:"sandbox_domain"`
+	TrustedProxies    []string   `tfsdk:"trusted_proxies"`
+	Admins            []string   `tfsdk:"admins"`
+	DefaultProfile    *string    `tfsdk:"default_profile"`
+	Egress            []string   `tfsdk:"egress"`
+	MaxStarts         *int64     `tfsdk:"max_starts"`
+	LogFormat         *string    `tfsdk:"log_format"`
+	RuntimeClass      *string    `tfsdk:"runtime_class"`
+	AllowSharedKernel *bool      `tfsdk:"allow_shared_kernel"`
+	TLS               *tlsModel  `tfsdk:"tls"`
+	OIDC              *oidcModel `tfsdk:"oidc"`
+
+	Spot       *bool    `tfsdk:"spot"`
+	NeverReach []string `tfsdk:"never_reach"`
+	DNSServers []string `tfsdk:"dns_servers"`
+
+	Runtimes   []string     `tfsdk:"runtimes"`
+	RunscFlags []string     `tfsdk:"runsc_flags"`
+	Mirror     types.String `tfsdk:"mirror"`
+	Storage    types.String `tfsdk:"storage"`
+	Address    types.String `tfsdk:"address"`
+	Nodes      []string     `tfsdk:"nodes"`
+	JoinToken  types.String `tfsdk:"join_token"`
+	DeleteData types.Bool   `tfsdk:"delete_data"`
+
+	APIToken           types.String `tfsdk:"api_token"`
+	APITokenWO         types.String `tfsdk:"api_token_wo"`
+	AdminKey           types.String `tfsdk:"admin_key"`
+	AdminKeyWO         types.String `tfsdk:"admin_key_wo"`
+	OIDCClientSecret   types.String `tfsdk:"oidc_client_secret"`
+	OIDCClientSecretWO types.String `tfsdk:"oidc_client_secret_wo"`
+	TLSKey             types.String `tfsdk:"tls_key"`
+	TLSKeyWO           types.String `tfsdk:"tls_key_wo"`
+	SecretsVersion     types.String `tfsdk:"secrets_version"`
+
+	Architecture types.String `tfsdk:"architecture"`
+	BinarySHA256 types.String `tfsdk:"binary_sha256"`
+	ImageSources types.Set    `tfsdk:"image_sources"`
+	Repairs      types.List   `tfsdk:"repairs"`
+	JoinTokens   types.Map    `tfsdk:"join_tokens"`
+}
+
+type sshModel struct {
+	Host       string       `tfsdk:"host"`
+	Port       types.Int64  `tfsdk:"port"`
+	User       types.String `tfsdk:"user"`
+	PrivateKey types.String `tfsdk:"private_key"`
+	HostKey    types.String `tfsdk:"host_key"`
+}
+
+type binaryModel struct {
+	Path   types.String `tfsdk:"path"`
+	URL    types.String `tfsdk:"url"`
+	SHA256 types.String `tfsdk:"sha256"`
+}
+
+type imageModel struct {
+	Archive   types.String `tfsdk:"archive"`
+	Reference types.String `tfsdk:"reference"`
+	Username  types.String `tfsdk:"username"`
+	Password  types.String `tfsdk:"password"`
+}
+
+type tlsModel struct {
+	Cert          types.String `tfsdk:"cert"`
+	Email         *string      `tfsdk:"email"`
+	ACMEDirectory *string      `tfsdk:"acme_directory"`
+	HTTPListen    *string      `tfsdk:"http_listen"`
+	DNSHook       []string     `tfsdk:"dns_hook"`
+}
+
+type oidcModel struct {
+	Issuer      *string  `tfsdk:"issuer"`
+	ClientID    *string  `tfsdk:"client_id"`
+	Scopes      []string `tfsdk:"scopes"`
+	GroupsClaim *string  `tfsdk:"groups_claim"`
+	AdminGroups []string `tfsdk:"admin_groups"`
+	Workshop    *string  `tfsdk:"workshop"`
+}
+
+func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	type attributes = map[string]schema.Attribute
+	text := func(description string, checks ...validator.String) schema.Attribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: checks}
+	}
+	required := func(description string) schema.Attribute {
+		return schema.StringAttribute{Required: true, MarkdownDescription: description}
+	}
+	secret := func(description string, checks ...validator.String) schema.Attribute {
+		return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description, Validators: checks}
+	}
+	list := func(description string) schema.Attribute {
+		return schema.ListAttribute{ElementType: types.StringType, Optional: true, MarkdownDescription: description}
+	}
+	flag := func(description string) schema.Attribute {
+		return schema.BoolAttribute{Optional: true, MarkdownDescription: description}
+	}
+	object := func(description string, nested attributes) schema.Attribute {
+		return schema.SingleNestedAttribute{Optional: true, MarkdownDescription: description, Attributes: nested}
+	}
+	sibling := func(name string) path.Expression { return path.MatchRelative().AtParent().AtName(name) }
+
+	all := attributes{
+		"ssh": schema.SingleNestedAttribute{Required: true, MarkdownDescription: "How to reach the machine.", Attributes: attributes{
+			"host":        required("Its name or address. A change moves nothing: the old machine is left as it is."),
+			"port":        schema.Int64Attribute{Optional: true, MarkdownDescription: "Default: 22."},
+			"user":        text("Default: `root`. Any other needs `sudo` without a password."),
+			"private_key": secret("In PEM. Default: the keys of the SSH agent."),
+			"host_key":    text("The machine's public key, as in a `.pub` file. Default: the one in `~/.ssh/known_hosts`."),
+		}},
+		"binary": object("The Linux `sandhub` to install. Default: the one beside the provider, for the machine's architecture.", attributes{
+			"path":   text("A local file.", stringvalidator.ExactlyOneOf(sibling("url"))),
+			"url":    text("Fetched by the provider.", stringvalidator.AlsoRequires(sibling("sha256"))),
+			"sha256": text("Of what `url` gives."),
+		}),
+		"images": schema.ListNestedAttribute{Optional: true, MarkdownDescription: "Images to put on the machine.", NestedObject: schema.NestedAttributeObject{Attributes: attributes{
+			"archive":   text("A local file from `docker save`, uploaded when its content changes.", stringvalidator.ExactlyOneOf(sibling("reference"))),
+			"reference": text("Pulled by the machine, once. To get a newer image, change the tag or the digest."),
+			"username":  text("For the registry.", stringvalidator.AlsoRequires(sibling("password"), sibling("reference"))),
+			"password":  secret("For the registry. It is not kept on the machine."),
+		}}},
+
+		"url":                 text("Where people reach the hub. A hub needs it, and a further node has `join_token` instead.", stringvalidator.ExactlyOneOf(sibling("join_token"))),
+		"listen":              text("Default: every address, on the URL's port."),
+		"admin_url":           text("The origin of the admin's pages. Default: port 8443 of the same name."),
+		"admin_listen":        text("Default: `admin_url`'s port."),
+		"sandbox_domain":      text("Gives each sandbox its own origin. It needs a wildcard certificate."),
+		"trusted_proxies":     list("The addresses of proxies that end TLS in front of the hub."),
+		"admins":              list("The names that can log in with `admin_key`."),
+		"default_profile":     text("What a workshop with no `profiles` offers."),
+		"egress":              list("The most that any sandbox may reach."),
+		"max_starts":          schema.Int64Attribute{Optional: true, MarkdownDescription: "How many sandboxes start at once. Default: 10."},
+		"log_format":          text("`text` or `json`."),
+		"runtime_class":       text("`kata` (the default), `gvisor` or `runc`, for profiles that name none."),
+		"allow_shared_kernel": flag("Lets profiles use `runc`."),
+		"tls": object("Default: a certificate by ACME, if `url` is https.", attributes{
+			"cert":           text("A certificate chain in PEM, in place of ACME. It needs `tls_key`."),
+			"email":          text("For the certificate authority."),
+			"acme_directory": text("Default: Let's Encrypt."),
+			"http_listen":    text("For plain HTTP, or `off`. Default: port 80."),
+			"dns_hook":       list("A command on the machine that answers DNS challenges."),
+		}),
+		"oidc": object("Signing in with OpenID Connect.", attributes{
+			"issuer":       required("The provider's URL."),
+			"client_id":    required("The hub's id there."),
+			"scopes":       list("Default: `profile` and `email`."),
+			"groups_claim": text("Default: `groups`."),
+			"admin_groups": list("Their members are admins."),
+			"workshop":     text("The workshop that anybody with an account may join."),
+		}),
+
+		"spot":        flag("Marks the node as spot."),
+		"never_reach": list("Networks that no egress rule opens."),
+		"dns_servers": list("For sandboxes that have egress. Default: the machine's."),
+		"runtimes":    list("Runtime classes to install besides `runtime_class`. A further node also gets the hub's."),
+		"runsc_flags": list("Flags for gVisor."),
+		"mirror":      text("For closed networks: `https://HOST/PATH` is fetched from this URL plus `/HOST/PATH`."),
+		"storage":     text("The size of Docker's storage, if one has to be made. Default: three quarters of what is free."),
+		"address":     text("In a cluster, the IP address at which the other machines reach this one."),
+		"nodes":       schema.SetAttribute{ElementType: types.StringType, Optional: true, MarkdownDescription: "On a hub, the names of further nodes. Each gets one of `join_tokens`."},
+		"join_token":  secret("Makes the machine a further node of the hub that issued it."),
+		"delete_data": flag("Lets a destroy delete the hub's database too. It must be applied before the destroy."),
+
+		"secrets_version": text("Change it to send write-only secrets again."),
+
+		"architecture":  schema.StringAttribute{Computed: true, MarkdownDescription: "`amd64` or `arm64`."},
+		"binary_sha256": schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub`."},
+		"image_sources": schema.SetAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "The checksums of the archives, and the references, whose images the machine has."},
+		"repairs":       schema.ListAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "What refresh found to be wrong. An apply empties it."},
+		"join_tokens":   schema.MapAttribute{ElementType: types.StringType, Computed: true, Sensitive: true, MarkdownDescription: "A `join_token` for each of `nodes`."},
+	}
+	for name, what := range map[string]string{
+		"api_token": "The API's token, which the provider block needs too.", "admin_key": "The admins' key.",
+		"oidc_client_secret": "For `oidc`.", "tls_key": "The key of `tls.cert`, in PEM.",
+	} {
+		all[name] = secret(what, stringvalidator.ConflictsWith(sibling(name+"_wo")))
+		all[name+"_wo"] = schema.StringAttribute{Optional: true, Sensitive: true, WriteOnly: true, MarkdownDescription: "`" + name + "`, kept out of the plan and the state."}
+	}
+	resp.Schema = schema.Schema{MarkdownDescription: "A Debian or Ubuntu machine, set up over SSH as a hub or as a further node.", Attributes: all}
+}
