@@ -1,5 +1,7 @@
 PREFIX ?= /usr/local
 VERSION ?= 0.1.0
+# The architectures of the machines that an installed sandhub_host can set up.
+HOST_ARCHS ?= amd64 arm64
 BENCH ?= .
 TESTBED_TOOLS ?= /var/tmp/sandhub-tools
 
@@ -11,13 +13,16 @@ export CHECKPOINT_DISABLE := 1
 go_build := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
 with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
+own_os := $(shell go env GOOS)
+own_arch := $(shell go env GOARCH)
+for_hosts := bin/sandhub_linux_amd64 bin/sandhub_linux_arm64
 xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
-.PHONY: dev test build install docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub
+.PHONY: dev test build install docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub $(for_hosts)
 .PHONY: lint lint-tools lint-go lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -26,7 +31,7 @@ dev: bin/sandhub
 test:
 	go test -race ./...
 
-build: bin/sandhub bin/terraform-provider-sandhub
+build: bin/sandhub bin/terraform-provider-sandhub bin/sandhub_linux_$(own_arch)
 
 bin/sandhub: $(xterm)/LICENSE
 	$(go_build) -o $@ ./cmd/sandhub
@@ -34,10 +39,12 @@ bin/sandhub: $(xterm)/LICENSE
 bin/terraform-provider-sandhub:
 	$(go_build) -o $@ .
 
-install: build
-	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install -m 755 bin/sandhub "$(DESTDIR)$(PREFIX)/bin/sandhub"
-	DESTDIR="$(DESTDIR)" scripts/install-provider $(VERSION) --prefix "$(PREFIX)"
+# sandhub_host uploads the one that suits the machine, from beside the provider.
+$(for_hosts): bin/sandhub_linux_%: bin/sandhub
+	$(if $(filter linux_$*,$(own_os)_$(own_arch)),ln -sf sandhub $@,GOOS=linux GOARCH=$* $(go_build) -o $@ ./cmd/sandhub)
+
+install: build $(HOST_ARCHS:%=bin/sandhub_linux_%)
+	DESTDIR="$(DESTDIR)" scripts/install "$(PREFIX)"
 
 docs: lint-tools
 	$(with_tools) scripts/provider-docs
