@@ -100,6 +100,10 @@ func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
 			"config": []map[string]string{{"max-size": "2m", "max-file": "2", "compress": "false"}},
 		}},
 	}
+	// The wrapper sets this too, but Docker starts an exec, such as a terminal, from its own copy of the settings.
+	if p.runtime == "sandhub-kata" && limits.Pids > 0 {
+		config["ulimit"] = []map[string]string{{"nproc": strconv.FormatInt(limits.Pids, 10)}}
+	}
 	if limits.DiskBytes > 0 {
 		config["storage_opt"] = map[string]string{"size": strconv.FormatInt(limits.DiskBytes, 10)}
 		return config

@@ -48,6 +48,17 @@ func TestRootIsWritableOnlyWithALimit(t *testing.T) {
 	}
 }
 
+// In the host's kernel, an rlimit would count every sandbox with the same uid.
+func TestDockerKnowsTheProcessLimitOfAVirtualMachine(t *testing.T) {
+	for runtime, want := range map[string]string{"sandhub-kata": `[{"nproc":"64"}]`, "sandhub-runc": "null"} {
+		p := somePlacement
+		p.runtime = runtime
+		if got, _ := json.Marshal(dockerConfig(someLimits, p)["ulimit"]); string(got) != want {
+			t.Errorf("%s has the ulimit %s, want %s", runtime, got, want)
+		}
+	}
+}
+
 func TestCommandDefaults(t *testing.T) {
 	for name, test := range map[string]struct {
 		spec sandbox.Spec

@@ -54,6 +54,24 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 	})
 }
 
+// Kata cannot run here, so its job runs under runc, to which the wrapper adds no rlimit.
+func TestKatasProcessLimitReachesAnExec(t *testing.T) {
+	h := newHub(t)
+	spec := baseSpec("runc")
+	spec.Limits.Pids = 4321
+	p, err := h.place(t.Context(), spec, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	job := buildJob(h.jobID(spec.ID), spec, p)
+	p.runtime = "sandhub-kata"
+	job.TaskGroups[0].Tasks[0].Config["ulimit"] = dockerConfig(spec.Limits, p)["ulimit"]
+	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
+		t.Fatal(err)
+	}
+	h.want(h.run(spec), "ulimit -Hu", "4321")
+}
+
 func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
