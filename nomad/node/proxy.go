@@ -61,6 +61,9 @@ func (p *proxy) serve(t *tenant, w http.ResponseWriter, r *http.Request) {
 
 // dial resolves once, and connects to the very address that it has checked.
 func (p *proxy) dial(ctx context.Context, t *tenant, host string, port uint16) (conn net.Conn, err error) {
+	if err := t.errands.Wait(ctx); err != nil {
+		return nil, err
+	}
 	literal, notAddress := netip.ParseAddr(host)
 	addresses, listed := []netip.Addr{literal.Unmap()}, t.policy.Lists(host, port)
 	why := refusal("it is not in this sandbox's egress list")

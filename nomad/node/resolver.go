@@ -61,6 +61,8 @@ func (r *resolver) answer(t *tenant, q dns.Question) *dns.Msg {
 		return &dns.Msg{MsgHdr: dns.MsgHdr{Rcode: dns.RcodeRefused}}
 	case q.Qtype == dns.TypeAAAA: // sandboxes have no IPv6
 		return &dns.Msg{}
+	case t.errands.Wait(t.life) != nil:
+		return &dns.Msg{MsgHdr: dns.MsgHdr{Rcode: dns.RcodeServerFailure}}
 	}
 	found, err := r.ask(t.life, q.Name, q.Qtype)
 	if err != nil {

@@ -31,7 +31,7 @@ type tenant struct {
 	markBound func()
 
 	proxying, calling, resolving slots
-	refusals                     *rate.Limiter
+	refusals, errands            *rate.Limiter
 }
 
 // What one sandbox may have open in the agent at once.
@@ -40,6 +40,11 @@ const (
 	maxGatewayConnections = 32
 	maxQueries            = 32
 )
+
+// An errand is a DNS question or a request to the proxy. Each costs the node
+// connections of its own and a part of its DNS quota, and the firewall cannot
+// count those that share a connection to the agent.
+const errandsPerSecond, errandBurst = 50, 400
 
 const bindTimeout = 5 * time.Second
 
@@ -68,7 +73,7 @@ func newTenant(life context.Context, c container.InspectResponse) (*tenant, erro
 		link:  firewall.Link{Port: port, MAC: [6]byte(endpoint.MacAddress), Address: endpoint.IPAddress},
 		bound: bound.Done(), markBound: markBound,
 		proxying: make(slots, maxProxyConnections), calling: make(slots, maxGatewayConnections), resolving: make(slots, maxQueries),
-		refusals: rate.NewLimiter(1, 20),
+		refusals: rate.NewLimiter(1, 20), errands: rate.NewLimiter(errandsPerSecond, errandBurst),
 	}, nil
 }
 
