@@ -50,7 +50,10 @@ func (r *Runner) widen(ctx context.Context, s submission) (submission, error) {
 	}
 	found := r.askForImage(ctx, nodes, agent.ImageRequest{Name: s.spec.Image})
 	r.pullInBackground(ctx, found, s.spec.Image)
-	if _, nodes, err = r.askForImage(ctx, nodes, derivation(s.spec, s.placement.imageID)).agreed(); err != nil {
+	found = r.askForImage(ctx, nodes, derivation(s.spec, s.placement.imageID))
+	// The job's orders hold the gateway's address already.
+	found = slices.DeleteFunc(found, func(a imageAnswer) bool { return a.err == nil && a.image.Gateway != s.placement.image.Gateway })
+	if _, nodes, err = found.agreed(); len(nodes) == 0 {
 		return s, err
 	}
 	s.placement.nodeIDs = slices.Concat(s.placement.nodeIDs, idsOf(nodes))
