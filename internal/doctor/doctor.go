@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ const (
 type Result struct {
 	Check   string `json:"check"`
 	Runtime string `json:"runtimeClass,omitempty"` // if a profile names one
+	Spot    bool   `json:"spot,omitempty"`
 	Status  Status `json:"status"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix,omitempty"`
@@ -58,8 +60,8 @@ func Run(ctx context.Context, hub *api.Client, report func(Result)) (err error) 
 	// The room is counted before the doctor takes any.
 	capacity, capacityErr := checkCapacity(ctx, hub)
 
-	for _, class := range runtimeClasses(profiles) {
-		v := &visit{hub: hub, runtimeClass: class, sandboxes: map[role]started{}}
+	for _, where := range settings(profiles) {
+		v := &visit{hub: hub, setting: where, sandboxes: map[role]started{}}
 		for _, check := range []struct {
 			name string
 			run  func(context.Context) (string, error)
@@ -68,39 +70,50 @@ func Run(ctx context.Context, hub *api.Client, report func(Result)) (err error) 
 			{"idle", v.checkIdle}, {"limits", v.checkLimits},
 		} {
 			detail, err := v.unlessInTheWay(ctx, check.run)
-			report(result(check.name, class, detail, err))
+			report(result(check.name, where, detail, err))
 		}
 		err = errors.Join(err, v.dismissAll(ctx))
 	}
-	report(result("capacity", "", capacity, capacityErr))
+	report(result("capacity", setting{}, capacity, capacityErr))
 	return err
 }
 
-func result(check, class, detail string, err error) Result {
-	r := Result{Check: check, Runtime: class, Status: Passed, Detail: detail}
+func result(check string, where setting, detail string, err error) Result {
+	r := Result{Check: check, Runtime: where.runtimeClass, Spot: where.spot, Status: Passed, Detail: detail}
 	if found, ok := errors.AsType[*finding](err); ok {
 		r.Status, r.Detail, r.Fix = found.status, found.detail, found.fix
 	} else if err != nil {
 		r.Status, r.Detail, r.Fix = Failed, err.Error(), "See the logs of the hub and the node agent."
 	}
+	if r.Spot {
+		r.Detail = "On spot nodes: " + r.Detail
+	}
 	return r
 }
 
-// runtimeClasses lists those that the profiles use, with "" for the hub's default.
-func runtimeClasses(profiles []api.Profile) []string {
-	var classes []string
+// A setting is what decides where a sandbox runs.
+type setting struct {
+	runtimeClass string // "" for the hub's default
+	spot         bool
+}
+
+// settings lists those that the profiles use.
+func settings(profiles []api.Profile) []setting {
+	var all []setting
 	for _, p := range profiles {
-		if p.RuntimeClass == nil {
-			classes = append(classes, "")
-		} else {
-			classes = append(classes, *p.RuntimeClass)
+		s := setting{spot: p.Spot != nil && *p.Spot}
+		if p.RuntimeClass != nil {
+			s.runtimeClass = *p.RuntimeClass
+		}
+		if !slices.Contains(all, s) {
+			all = append(all, s)
 		}
 	}
-	if len(classes) == 0 {
-		return []string{""}
+	if len(all) == 0 {
+		return []setting{{}}
 	}
-	slices.Sort(classes)
-	return slices.Compact(classes)
+	slices.SortStableFunc(all, func(a, b setting) int { return cmp.Compare(a.runtimeClass, b.runtimeClass) })
+	return all
 }
 
 var errInTheWay = skip("the cluster is full, and people are waiting for room")
@@ -129,9 +142,12 @@ func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) 
 	return detail, err
 }
 
+// peopleWait leaves out the warm pool, and those who lack only a GPU, which the doctor never holds.
 func (v *visit) peopleWait(ctx context.Context) bool {
 	all, _ := v.hub.Sandboxes(ctx)
-	return slices.ContainsFunc(all, func(s api.Sandbox) bool { return s.WaitingFor != "" && !isOwn(s.Workshop) })
+	return slices.ContainsFunc(all, func(s api.Sandbox) bool {
+		return s.WaitingFor != "" && s.WaitingFor != "GPU" && !s.Pooled && !isOwn(s.Workshop)
+	})
 }
 
 func pause(ctx context.Context, d time.Duration) error {

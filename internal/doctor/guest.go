@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/cookiejar"
@@ -61,9 +62,12 @@ func join(ctx context.Context, hub *api.Client, w api.Workshop) (*guest, error) 
 func (g *guest) awaitStart(ctx context.Context, workshop string) error {
 	for {
 		all, err := g.hub.Sandboxes(ctx)
+		if err != nil {
+			return err
+		}
 		at := slices.IndexFunc(all, func(s api.Sandbox) bool { return s.Workshop == workshop })
 		if at < 0 {
-			return fmt.Errorf("the hub does not list the doctor's sandbox: %w", err)
+			return errors.New("the hub does not list the doctor's sandbox")
 		}
 		switch g.sandbox = all[at]; {
 		case g.sandbox.State == api.StateRunning || (g.sandbox.Reason != nil && g.sandbox.Reason.Cause == "idle"):

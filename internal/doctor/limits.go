@@ -75,12 +75,23 @@ func (v *visit) checkCPU(ctx context.Context) (cores float64, err error) {
 		return 0, err
 	}
 	after, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
-	cores = (after.CPUSeconds - before.CPUSeconds) / time.Since(began).Seconds()
-	const slack = 1.3
-	if err == nil && cores > cpuLimit*slack {
-		err = failure(fixWrapper, "A sandbox with a CPU cap of %v cores used %.2f.", cpuLimit, cores)
+	if err != nil {
+		return 0, err
 	}
-	return cores, err
+	cores = (after.CPUSeconds - before.CPUSeconds) / time.Since(began).Seconds()
+	return cores, judgeBurner(cores)
+}
+
+func judgeBurner(cores float64) error {
+	const slack = 1.3
+	switch {
+	case cores <= 0:
+		return failure("Check that `docker stats` shows a sandbox's CPU use on that node.",
+			"The node measured no CPU time for a burner, so its cap cannot be confirmed.")
+	case cores > cpuLimit*slack:
+		return failure(fixWrapper, "A sandbox with a CPU cap of %v cores used %.2f.", cpuLimit, cores)
+	}
+	return nil
 }
 
 func checkMemory(ctx context.Context, g *guest) error {
@@ -130,6 +141,9 @@ func checkCapacity(ctx context.Context, hub *api.Client) (string, error) {
 		case isOwn(c.Profile):
 		case c.Problem != "":
 			counts, fixes = append(counts, c.Profile+": none fits"), append(fixes, c.Problem)
+		case c.Total == 0:
+			counts = append(counts, c.Profile+": none fits")
+			fixes = append(fixes, fmt.Sprintf("Other Nomad jobs leave too little %s for %q. Stop some, or add a node.", c.LimitBy, c.Profile))
 		default:
 			counts = append(counts, fmt.Sprintf("%s: %d seats fit, %d more now, limited by %s", c.Profile, c.Total, c.Free, c.LimitBy))
 		}

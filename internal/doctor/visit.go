@@ -35,11 +35,11 @@ const (
 	idleSeconds = 2
 )
 
-// A visit is the doctor's sandboxes under one runtime. It holds two at most.
+// A visit is the doctor's sandboxes in one setting. It holds two at most.
 type visit struct {
-	hub          *api.Client
-	runtimeClass string
-	sandboxes    map[role]started
+	setting
+	hub       *api.Client
+	sandboxes map[role]started
 }
 
 type started struct {
@@ -61,7 +61,7 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 
 func (v *visit) profile(r role) api.ProfileSpec {
 	spec := api.ProfileSpec{
-		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, IdleTimeout: new(600.0),
+		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, Spot: &v.spot, IdleTimeout: new(600.0),
 		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
 	}
