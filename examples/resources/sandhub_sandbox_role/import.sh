@@ -1,0 +1,1 @@
+terraform import sandhub_sandbox_role.data sandhub-sandbox
