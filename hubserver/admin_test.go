@@ -192,3 +192,16 @@ func TestFieldCase17WithASandboxDomainEachSeatHasItsOwnOrigin(t *testing.T) {
 		expectRunning(t, h, 1)
 	})
 }
+
+// Many proxies pass on a browser's own X-Forwarded-Host, and cookies ignore ports.
+func TestAForwardedHostDoesNotLeadToTheAdminsPages(t *testing.T) {
+	inBubble(t, hubtest.Options{Config: behindProxy + admins + lab}, func(t *testing.T, h *hubtest.Hub) {
+		guest, ada := h.Join(), loginAsAdmin(t, h)
+		forwarded := []string{"X-Forwarded-Host", "lab.example.org:8443", "Sec-Fetch-Site", "same-origin"}
+		ada.Open("/hub/admin", forwarded...).Expect(t, 421)
+		ada.Post("/hub/admin/seats/"+guest.Seat()+"/delete", nil, forwarded...).Expect(t, 421)
+		expectRunning(t, h, 1)
+		guest.Open(guest.Prefix, forwarded...).Expect(t, 421)
+		ada.Open(h.AdminURL+"/hub/admin", forwarded...).Expect(t, 200, guest.Seat())
+	})
+}

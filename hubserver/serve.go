@@ -70,11 +70,11 @@ func (l listeners) serve(ctx context.Context, opts Options, site, admin http.Han
 		if secure != nil {
 			listener = tls.NewListener(listener, secure)
 		}
-		servers.Go(func() error { return serve(ctx, listener, auth.BehindProxies(cfg.TrustedProxies, handler), opts.Log) })
+		servers.Go(func() error { return serve(ctx, listener, handler, opts.Log) })
 	}
 	start(l.main, source.Config, byOrigin(cfg, site, admin))
 	if l.admin != nil {
-		start(l.admin, source.Config, admin)
+		start(l.admin, source.Config, auth.BehindProxies(cfg.TrustedProxies, admin))
 	}
 	if l.plain != nil {
 		start(l.plain, nil, source.Challenges(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -87,18 +87,29 @@ func (l listeners) serve(ctx context.Context, opts Options, site, admin http.Han
 
 // byOrigin never serves a sandbox under the admin's host, even with no admins:
 // a service worker planted there would outlast a change of the config.
+//
+// Only the Host header leads to the admin's pages. A sandbox's script can write
+// X-Forwarded-Host, which many proxies pass on, and would then have those pages
+// on its own origin, with the admin's cookie.
 func byOrigin(cfg *config.Config, site, admin http.Handler) http.Handler {
 	if !cfg.HasAdmins() {
 		admin = http.NotFoundHandler()
 	}
 	adminPort := ":" + cfg.AdminURL.Port()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.EqualFold(r.Host, cfg.AdminURL.Host) || (cfg.AdminFollowsHost && strings.HasSuffix(r.Host, adminPort)) {
-			admin.ServeHTTP(w, r)
-		} else {
-			site.ServeHTTP(w, r)
-		}
+	split := func(atAdminHost, elsewhere http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.EqualFold(r.Host, cfg.AdminURL.Host) || (cfg.AdminFollowsHost && strings.HasSuffix(r.Host, adminPort)) {
+				atAdminHost.ServeHTTP(w, r)
+			} else {
+				elsewhere.ServeHTTP(w, r)
+			}
+		})
+	}
+	misdirected := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "X-Forwarded-Host does not lead to the admin's pages. Have the proxy keep the Host header, or send them to admin_listen.",
+			http.StatusMisdirectedRequest)
 	})
+	return split(auth.BehindProxies(cfg.TrustedProxies, admin), auth.BehindProxies(cfg.TrustedProxies, split(misdirected, site)))
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
