@@ -43,3 +43,27 @@ func TestABackupOfALiveHubRestores(t *testing.T) {
 		h.Join()
 	})
 }
+
+func TestARestoreHandsOutNoSandboxASecondTime(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		define(t, h, pooled(1), api.WorkshopSpec{})
+		expectMembers(t, h, 1)
+		file := filepath.Join(t.TempDir(), "backup.db")
+		if err := hubserver.Backup(&config.Config{DataDir: h.DataDir}, file); err != nil {
+			t.Fatal(err)
+		}
+		used := h.Join().Await().Body
+
+		h.Stop()
+		h.DataDir = t.TempDir()
+		if err := hubserver.Restore(&config.Config{DataDir: h.DataDir}, file); err != nil {
+			t.Fatal(err)
+		}
+		h.Restart()
+		if h.Join().Await().Body == used {
+			t.Error("a newcomer got somebody else's sandbox")
+		}
+		expectMembers(t, h, 1)
+		expectRunning(t, h, 2)
+	})
+}

@@ -47,6 +47,9 @@ func copyDatabase(from, to string) (err error) {
 	if _, err := db.Exec(`VACUUM INTO ?`, partial.Name()); err != nil {
 		return fmt.Errorf("copying %s: %w", from, err)
 	}
+	if err := forgetPool(partial.Name()); err != nil {
+		return fmt.Errorf("copying %s: %w", from, err)
+	}
 	if err := partial.Sync(); err != nil {
 		return err
 	}
@@ -56,4 +59,15 @@ func copyDatabase(from, to string) (err error) {
 		return err
 	}
 	return nil
+}
+
+// forgetPool makes orphans of the warm pool's members. They may be handed out
+// after the copy is made, and a hub restored from it would hand them out again.
+func forgetPool(path string) error {
+	db, err := connect(path, "")
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(`DELETE FROM sandboxes WHERE workshop = '' AND state != 'ended'`)
+	return errors.Join(err, db.Close())
 }
