@@ -127,7 +127,9 @@ func TestFieldCase10ReportsAndABusyKernelAreActivity(t *testing.T) {
 		}
 		last := time.Now()
 		busy.Store(true)
-		time.Sleep(4 * time.Hour)
+		time.Sleep(88 * time.Minute)
+		h.Restart() // the new hub has had no report when the time is up
+		time.Sleep(152 * time.Minute)
 		expectRunning(t, h, 1)
 
 		// The app is believed over the autosaves of a forgotten tab.

@@ -10,8 +10,6 @@ type activity struct {
 	certain atomic.Int64 // a page was opened, or the app said so
 	sent    atomic.Int64 // something was sent since the app last reported
 
-	reports atomic.Bool // the app does
-
 	changed chan struct{} // wakes the reaper
 }
 
@@ -39,7 +37,6 @@ func (s *Sandbox) Reported(at time.Time) {
 		a.certain.Store(at.UnixNano())
 	}
 	a.sent.Store(0)
-	a.reports.Store(true)
 	signal(a.changed)
 }
 

@@ -50,10 +50,10 @@ func (s *Sandbox) addJupyterHubEnv(spec *sandbox.Spec) {
 	})
 }
 
-// hasBusyKernel asks an app that reports activity whether a kernel is at work.
+// hasBusyKernel asks an app that may be Jupyter whether a kernel is at work.
 // Jupyter's reports leave out a computation that prints nothing.
 func (s *Sandbox) hasBusyKernel() bool {
-	if !s.activity.reports.Load() {
+	if app := s.Profile.App; app == nil || app.StripPrefix {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
