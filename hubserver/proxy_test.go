@@ -12,7 +12,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -236,4 +239,78 @@ func TestAnEarlyRefusalOfAnUploadGetsThrough(t *testing.T) {
 	for range 20 {
 		b.Do("POST", b.Prefix, strings.Repeat("x", 200<<10)).Expect(t, 413)
 	}
+}
+
+// counting knows how many connections the hub has made to apps, and still has.
+type counting struct {
+	*memory.Runner
+	made, open atomic.Int32
+}
+
+func (r *counting) Dial(ctx context.Context, id string, port int) (net.Conn, error) {
+	conn, err := r.Runner.Dial(ctx, id, port)
+	if err != nil {
+		return nil, err
+	}
+	r.made.Add(1)
+	r.open.Add(1)
+	return countedConn{conn, sync.OnceFunc(func() { r.open.Add(-1) })}, nil
+}
+
+type countedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c countedConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}
+
+func TestFieldCase16ConnectionsArePooledBoundedAndClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		runner := &counting{Runner: memory.New(func(sandbox.Spec) http.Handler {
+			return http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				if r.URL.Query().Has("slow") {
+					<-release
+				}
+			})
+		})}
+		defer runner.Close()
+		h := hubtest.Start(t, hubtest.Options{Config: lab, Runner: runner})
+		expectOpen := func(want int32) {
+			t.Helper()
+			synctest.Wait()
+			if got := runner.open.Load(); got != want {
+				t.Errorf("%d connections are open, want %d", got, want)
+			}
+		}
+		b := h.Join()
+		before := runner.made.Load()
+		for range 100 {
+			synctest.Wait()
+			b.Do("GET", b.Prefix, "").Expect(t, 200)
+		}
+		if made := runner.made.Load() - before; made > 0 {
+			t.Errorf("requests in turn made %d connections", made)
+		}
+
+		var requests sync.WaitGroup
+		for range 512 {
+			requests.Go(func() { b.Do("GET", b.Prefix+"?slow", "") })
+		}
+		expectOpen(512)
+		b.Do("GET", b.Prefix, "").Expect(t, 429)
+		close(release)
+		requests.Wait()
+		expectOpen(64)
+		time.Sleep(2 * time.Minute)
+		expectOpen(0)
+
+		b.Do("GET", b.Prefix, "").Expect(t, 200)
+		expectOpen(1)
+		b.Open("/hub/logout")
+		expectOpen(0)
+	})
 }
