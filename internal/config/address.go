@@ -8,7 +8,9 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // DefaultListen is where a hub listens that has no certificate of its own.
@@ -93,7 +95,7 @@ func (a *Address) readProxies(written []string) error {
 	for _, text := range written {
 		network, err := netip.ParsePrefix(strings.TrimSpace(text))
 		if addr, notAddr := netip.ParseAddr(strings.TrimSpace(text)); notAddr == nil {
-			network, err = netip.PrefixFrom(addr, addr.BitLen()), nil
+			network, err = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()), nil
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf(`trusted_proxies %q is not an address or a network. Write, for example, "127.0.0.1" or "10.0.0.0/24".`, text))
@@ -161,7 +163,14 @@ func parseURL(field, raw string) (*url.URL, error) {
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, fmt.Errorf(`%s %q is not an http or https URL. Write, for example, "https://lab.example.org".`, field, raw)
 	}
-	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
+	if strings.ContainsFunc(u.Host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return nil, fmt.Errorf(`%s %q has a host name that is not ASCII. Write it as browsers send it, in its "xn--" form.`, field, raw)
+	}
+	number, err := strconv.ParseUint(port(u), 10, 16)
+	if err != nil {
+		return nil, fmt.Errorf("%s %q has a port that is too high. Write 65535 or less.", field, raw)
+	}
+	u.Host = strings.TrimSuffix(net.JoinHostPort(strings.ToLower(u.Hostname()), strconv.FormatUint(number, 10)), ":"+defaultPorts[u.Scheme])
 	if u.Path = strings.TrimRight(u.EscapedPath(), "/"); !basePath.MatchString(u.Path) {
 		return nil, fmt.Errorf(`%s %q has a path that is not plain. Write letters, digits and dashes, as in "/lab".`, field, raw)
 	}

@@ -83,3 +83,30 @@ func TestTheProcessRunnerStaysOnLoopback(t *testing.T) {
 		}
 	}
 }
+
+func oidcWith(settings string) string {
+	return "oidc {\nissuer = \"https://login.example.org\"\n" + settings + "\n}"
+}
+
+func TestWhatCouldNeverMatchIsRefused(t *testing.T) {
+	for source, want := range map[string]string{
+		`admins = ["ada, grace"]`:                               "has a comma",
+		`url = "http://läb.example.org"`:                        "xn--",
+		`url = "http://lab:80800"`:                              "too high",
+		"url = \"http://lab\"\nadmin_url = \"http://lab:080\"":  "the origin that serves sandboxes",
+		"url = \"http://[::1]\"\nadmin_url = \"http://[::1]:\"": "the origin that serves sandboxes",
+		oidcWith(`client_id = " "`):                             "client_id is empty",
+		oidcWith("client_id = \"x\"\nadmin_groups = [\"\"]"):    "an empty name",
+	} {
+		if _, err := Parse("hub.hcl", []byte(source)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v", source, err)
+		}
+	}
+}
+
+func TestGroupsAndProxiesAreSpelledAsTheyAreCompared(t *testing.T) {
+	c := mustParse(t, "trusted_proxies = [\"::ffff:10.0.0.1\"]\n"+oidcWith("client_id = \"x\"\nadmin_groups = [\" teachers \"]"))
+	if c.OIDC.AdminGroups[0] != "teachers" || c.TrustedProxies[0].String() != "10.0.0.1/32" {
+		t.Errorf("got %q and %v", c.OIDC.AdminGroups, c.TrustedProxies)
+	}
+}

@@ -136,7 +136,9 @@ func checkNesting(name string, source []byte) error {
 func (c *Config) readSettings(f *file) error {
 	var problems []string
 	for _, name := range f.Admins {
-		if name = strings.ToLower(strings.TrimSpace(name)); name != "" {
+		if strings.Contains(name, ",") {
+			problems = append(problems, fmt.Sprintf(`admins %q has a comma. Write each name in its own quotes, as in ["ada", "grace"].`, name))
+		} else if name = strings.ToLower(strings.TrimSpace(name)); name != "" {
 			c.Admins = append(c.Admins, name)
 		}
 	}

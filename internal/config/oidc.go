@@ -22,6 +22,14 @@ type OIDC struct {
 func (o *OIDC) finish() (problems []string) {
 	o.Issuer, o.ClientID, o.Workshop = strings.TrimSpace(o.Issuer), strings.TrimSpace(o.ClientID), strings.TrimSpace(o.Workshop)
 	o.GroupsClaim = cmp.Or(strings.TrimSpace(o.GroupsClaim), "groups")
+	for i, group := range o.AdminGroups {
+		if o.AdminGroups[i] = strings.TrimSpace(group); o.AdminGroups[i] == "" {
+			problems = append(problems, "oidc: admin_groups has an empty name. Remove it.")
+		}
+	}
+	if o.ClientID == "" {
+		problems = append(problems, "oidc: client_id is empty. Write the id that the provider gave the hub.")
+	}
 	if o.Scopes == nil {
 		o.Scopes = []string{"profile", "email"}
 	}
