@@ -25,7 +25,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), hostCommand(), backupCommand(), restoreCommand(), probeCommand(), wrapperCommand())
+	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), hostCommand(), convertCommand(), backupCommand(), restoreCommand(), probeCommand(), wrapperCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills
