@@ -22,7 +22,7 @@ xterm := hubserver/internal/pages/static/xterm
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
-.PHONY: dev test build install docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub $(for_hosts)
+.PHONY: dev test build install release docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub $(for_hosts)
 .PHONY: lint lint-tools lint-go lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -45,6 +45,9 @@ $(for_hosts): bin/sandhub_linux_%: bin/sandhub
 
 install: build $(HOST_ARCHS:%=bin/sandhub_linux_%)
 	DESTDIR="$(DESTDIR)" scripts/install "$(PREFIX)"
+
+release:
+	scripts/release $(VERSION)
 
 docs: lint-tools
 	$(with_tools) scripts/provider-docs
