@@ -90,10 +90,10 @@ func translate(text string) (*deployment, error) {
 
 // shown makes a name from the user's file safe for a message or a comment.
 func shown(name string) string {
-	if plainName.MatchString(name) {
+	if len(name) <= 80 && plainName.MatchString(name) {
 		return name
 	}
 	return fmt.Sprintf("%.80q", name)
 }
 
-var plainName = regexp.MustCompile(`^[\w.-]{1,80}$`)
+var plainName = regexp.MustCompile(`^[\w.-]+$`)
