@@ -16,6 +16,7 @@ in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
 own_os := $(shell go env GOOS)
 own_arch := $(shell go env GOARCH)
 for_hosts := bin/sandhub_linux_amd64 bin/sandhub_linux_arm64
+e2e_test := go test -race -tags e2e -p 1 -count=1 -timeout 20m
 xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
@@ -53,7 +54,8 @@ docs: lint-tools
 	$(with_tools) scripts/provider-docs
 
 e2e: testbed-needs
-	$(with_tools) $(in_testbed) go test -race -tags e2e -p 1 -count=1 -timeout 20m ./provider/... ./nomad/... ./e2e/...
+	$(with_tools) $(in_testbed) $(e2e_test) ./provider/... ./nomad/... ./e2e/... \
+		&& TERRAFORM=tofu e2e/testbed run $(e2e_test) ./provider/...
 
 bench: testbed-needs
 	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m ./bench

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/remote"
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
@@ -20,9 +21,14 @@ terraform {
     sandhub = { source = "sandhub/sandhub" }
   }
 }
-variable "admins"  { default = ["ada"] }
+variable "admins" {
+  type    = list(string)
+  default = ["ada"]
+}
 variable "runtime" { default = "gvisor" }
 variable "node"    { default = 0 }
+variable "binary"  { default = null }
+variable "archive" { default = "image.tar" }
 
 resource "sandhub_host" "hub" {
   HUB_SSH
@@ -31,6 +37,8 @@ resource "sandhub_host" "hub" {
   admins        = var.admins
   admin_key_wo  = "a \"$ecret\\ key"
   runtime_class = var.runtime
+  allow_shared_kernel = var.runtime == "runc"
+  binary        = var.binary == null ? null : { path = var.binary }
   address       = "10.79.0.2"
   nodes         = ["second"]
   COMMON
@@ -68,11 +76,19 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	network := newHostNetwork(t)
 	server, second := network.start(2), network.start(3)
 	const url = "http://10.79.0.2"
-	archive := filepath.Join(t.TempDir(), "image.tar")
-	rig.Run(t, "docker", "save", "--output", archive, rig.Image)
-	main := rig.WriteFile(t, "main.tf", strings.NewReplacer("HUB_SSH", server.ssh(network), "NODE_SSH", second.ssh(network), "COMMON", fmt.Sprintf(
-		"mirror = \"http://%s\"\nrunsc_flags = [\"--network=host\"]\nimages = [{ archive = %q }]", mirrorAt, archive)).Replace(deployment))
+	common := fmt.Sprintf("mirror = \"http://%s\"\nrunsc_flags = [\"--network=host\"]\nimages = [{ archive = var.archive }]", mirrorAt)
+	main := rig.WriteFile(t, "main.tf", strings.NewReplacer(
+		"HUB_SSH", server.ssh(fmt.Sprintf("file(%q)", network.key)), "NODE_SSH", second.ssh("null"), "COMMON", common).Replace(deployment))
 	terraform := rig.NewTerraform(t, url, filepath.Dir(main))
+	rig.Run(t, "sh", "-ec", `cd "$0"; docker save --output image.tar "$1"; { cat "$2"; echo; } >upgrade
+		tar -cf layer.tar main.tf; echo '[{"Config": "config.json", "RepoTags": ["foreign:1"], "Layers": ["layer.tar"]}]' >manifest.json
+		printf '{"os": "linux", "architecture": "s390x", "rootfs": {"type": "layers", "diff_ids": ["sha256:%.64s"]}}' "$(sha256sum layer.tar)" >config.json
+		tar -cf foreign.tar manifest.json config.json layer.tar`,
+		terraform.Dir, rig.Image, rig.Path("bin/sandhub"))
+	if _, err := remote.Connect(t.Context(), remote.Target{Address: server.address + ":22", User: "ops", HostKey: second.hostKey()}, 0); err == nil ||
+		!strings.Contains(err.Error(), "not the one expected") {
+		t.Errorf("with another machine's host key: %v", err)
+	}
 	hub := &api.Client{Endpoint: url, Token: hubtest.Token}
 	join := func(key string) *hubtest.Browser {
 		t.Helper()
@@ -83,7 +99,7 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	}
 	const fingerprint = "find /etc /usr/local -type f -printf '%p %T@\\n' | sort | md5sum"
 
-	// Neither a failed check nor a tampered download gets far.
+	// Each of these fails a step later, and the next one resumes.
 	bare := server.sh(fingerprint)
 	terraform.Refused("Kata needs KVM", "apply", "-auto-approve", "-var", "runtime=kata")
 	if server.sh(fingerprint) != bare {
@@ -92,6 +108,8 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	network.tampered.Store(true)
 	terraform.Refused("but its publisher lists", "apply", "-auto-approve")
 	network.tampered.Store(false)
+	terraform.Refused("is for linux/s390x", "apply", "-auto-approve", "-var", "archive=foreign.tar")
+	terraform.Refused("the doctor failed: kernel", "apply", "-auto-approve", "-var", "runtime=runc")
 
 	terraform.Run("apply", "-auto-approve")
 	seated := join("hub")
@@ -124,10 +142,17 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		return nil
 	})
 	rig.Eventually(t, func() error { _, err := hub.Capacity(t.Context()); return err })
-	join("hub")
+	seated = join("hub")
 
-	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1"}
+	// A second machine joins, by the SSH agent's key, and an upgrade ends no sandbox.
+	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "binary=upgrade"}
+	const running = "sha256sum </proc/$(systemctl show --value -p MainPID sandhub-hub)/exe"
+	old := server.sh(running)
 	terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...)
+	seated.Open(seated.Prefix).Expect(t, 200, "hello")
+	if server.sh(running) == old {
+		t.Error("the old hub still runs")
+	}
 	join("spot")
 	if all, err := hub.Sandboxes(t.Context()); err != nil || all[len(all)-1].Node != "second" {
 		t.Errorf("got %+v, %v", all, err)

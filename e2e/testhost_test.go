@@ -35,9 +35,11 @@ const (
 )
 
 func newHostNetwork(t *testing.T) *hostNetwork {
-	rig.Testbed(t)
 	n := &hostNetwork{t: t, key: filepath.Join(t.TempDir(), "id")}
 	rig.Run(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", n.key)
+	t.Setenv("SSH_AUTH_SOCK", filepath.Join(rig.Testbed(t), "ssh-agent.sock"))
+	rig.Start(t, nil, "ssh-agent", "-D", "-a", os.Getenv("SSH_AUTH_SOCK")).AwaitOutput("SSH_AUTH_SOCK")
+	rig.Run(t, "ssh-add", n.key)
 	rig.Run(t, "docker", "import", filepath.Join(os.Getenv("TESTBED_TOOLS"), "test-host.tar"), hostImage)
 	rig.Run(t, "docker", "network", "create", "--subnet", "10.79.0.0/24", hostNet)
 	t.Cleanup(func() {
@@ -82,6 +84,7 @@ const boot = `
 if [ ! -d /home/ops ]; then
 	systemctl mask systemd-udevd.service systemd-sysctl.service systemd-binfmt.service systemd-modules-load.service \
 		proc-sys-fs-binfmt_misc.automount getty.target console-getty.service apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer e2scrub_reap.service
+	rm /etc/ssh/ssh_host_*; ssh-keygen -A
 	useradd -m ops && install -d -o ops /home/ops/.ssh && echo "$KEY" >/home/ops/.ssh/authorized_keys
 	echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/ops
 	mkdir -p /etc/docker && echo '{"labels": ["mine=kept"], "runtimes": {"theirs": {"path": "/bin/true"}}}' >/etc/docker/daemon.json
@@ -105,7 +108,7 @@ func (n *hostNetwork) start(last int) testHost {
 		hostImage, "/bin/sh", "-ec", boot)
 	n.t.Cleanup(func() {
 		if n.t.Failed() {
-			n.t.Logf("%s:\n%s", h.name, h.sh("journalctl --no-pager --output cat --lines 60 --unit 'sandhub*' --unit docker || true"))
+			n.t.Logf("%s:\n%s", h.name, h.sh("journalctl --no-pager --output cat --lines 30 --unit 'sandhub*' || true"))
 		}
 		rig.Run(n.t, "docker", "rm", "--force", "--volumes", h.name)
 	})
@@ -118,7 +121,9 @@ func (h testHost) sh(script string) string {
 	return rig.Run(h.t, "docker", "exec", h.name, "/bin/bash", "-ec", script)
 }
 
-// ssh is the attribute of sandhub_host.
-func (h testHost) ssh(n *hostNetwork) string {
-	return fmt.Sprintf("ssh = { host = %q, user = \"ops\", private_key = file(%q), host_key = %q }", h.address, n.key, h.sh("cat /etc/ssh/ssh_host_ed25519_key.pub"))
+func (h testHost) hostKey() string { return h.sh("cat /etc/ssh/ssh_host_ed25519_key.pub") }
+
+// ssh is the attribute of sandhub_host, with an expression for the private key.
+func (h testHost) ssh(key string) string {
+	return fmt.Sprintf("ssh = { host = %q, user = \"ops\", private_key = %s, host_key = %q }", h.address, key, h.hostKey())
 }

@@ -22,6 +22,19 @@ func TestFieldCase24PlanNeedsNoHub(t *testing.T) {
 	)
 }
 
+func TestRefreshKeepsTheStateWithoutTheHub(t *testing.T) {
+	hub := startHub(t)
+	declared := config(hub.URL, labWith(""), introWith(""))
+	unreachable := importByName(lab, "lab")
+	unreachable.ExpectError = says("Check that the hub is running")
+	run(t,
+		resource.TestStep{Config: declared},
+		resource.TestStep{PreConfig: hub.Stop, Config: declared, PlanOnly: true},
+		unreachable,
+		resource.TestStep{PreConfig: hub.Restart, Config: declared, PlanOnly: true},
+	)
+}
+
 func TestFieldCase24OneApplyLearnsTheEndpoint(t *testing.T) {
 	hub := startHub(t)
 	declared := func(generation int) string {

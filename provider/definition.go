@@ -67,6 +67,17 @@ func (d *definition) report(verb string, err error) (diags diag.Diagnostics) {
 	return diags
 }
 
+// reportRefresh lets a plan go on without the hub, since the same apply may repair
+// it. An import has no state to keep.
+func (d *definition) reportRefresh(err error, imported bool) (diags diag.Diagnostics) {
+	_, unusable := d.hub.client()
+	if _, refused := errors.AsType[*api.Error](err); refused || imported || unusable != nil {
+		return d.report("read", err)
+	}
+	diags.AddWarning("Cannot reach the hub", fmt.Sprintf("%v\n\nThe %s's state is kept as it was.", err, d.kind))
+	return diags
+}
+
 func attributePath(field string) path.Path {
 	at := path.Empty()
 	for name := range strings.SplitSeq(field, ".") {

@@ -10,7 +10,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 )
 
-const driftTimeout = 5 * time.Second
+const adviceTimeout = 5 * time.Second
 
 // warnOfDrift counts the live sandboxes that differ from a profile's next
 // version, which is empty while unknown. It is advice, so it never fails a plan.
@@ -19,7 +19,7 @@ func warnOfDrift(ctx context.Context, hub connection, name, version string) (dia
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, driftTimeout)
+	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
 	sandboxes, err := client.Sandboxes(ctx)
 	if err != nil {
@@ -27,8 +27,7 @@ func warnOfDrift(ctx context.Context, hub connection, name, version string) (dia
 	}
 	count := 0
 	for _, s := range sandboxes {
-		live := !s.Pooled && s.State != api.StateStopping && s.State != api.StateEnded
-		if live && s.Profile == name && s.StartedWith.Version != version {
+		if isLive(s) && s.Profile == name && s.StartedWith.Version != version {
 			count++
 		}
 	}
@@ -47,4 +46,9 @@ func warnOfDrift(ctx context.Context, hub connection, name, version string) (dia
 		"A live sandbox keeps running with the definition that it started with. A restart applies the change.",
 	)
 	return diags
+}
+
+// isLive leaves out the pool, which renews itself.
+func isLive(s api.Sandbox) bool {
+	return !s.Pooled && s.State != api.StateStopping && s.State != api.StateEnded
 }

@@ -15,9 +15,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
 	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/sandbox/memory"
 )
 
-// warningRecorder sees a plan's warnings, which the test library does not show.
+// warningRecorder sees warnings, which the test library does not show.
 type warningRecorder struct {
 	tfprotov6.ProviderServer
 	last *atomic.Value
@@ -29,6 +31,45 @@ func (w warningRecorder) PlanResourceChange(ctx context.Context, req *tfprotov6.
 		w.last.Store(resp.Diagnostics[0].Summary)
 	}
 	return resp, err
+}
+
+func (w warningRecorder) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	resp, err := w.ProviderServer.ApplyResourceChange(ctx, req)
+	if err == nil && len(resp.Diagnostics) > 0 {
+		w.last.Store(resp.Diagnostics[0].Summary)
+	}
+	return resp, err
+}
+
+type roomForThree struct{ sandbox.Runner }
+
+func (roomForThree) Room(context.Context, sandbox.Spec) (sandbox.Room, error) {
+	return sandbox.Room{Total: 3, Free: 3, LimitBy: "memory"}, nil
+}
+func (roomForThree) ImageID(context.Context, string) (string, error) { return "", nil }
+func (roomForThree) Survey(context.Context, string) (sandbox.Survey, error) {
+	return sandbox.Survey{}, nil
+}
+
+func TestApplyWarnsOfMoreSeatsThanFit(t *testing.T) {
+	t.Parallel()
+	hub := hubtest.Start(t, hubtest.Options{Loopback: true, Runner: roomForThree{memory.New(nil)}})
+	var warning atomic.Value
+	step := func(seats, want string) resource.TestStep {
+		return resource.TestStep{
+			PreConfig: func() { warning.Store("") },
+			Config:    config(hub.URL, labWith(""), introWith("seats = "+seats)),
+			Check: then(func() {
+				if got := warning.Load(); got != want {
+					t.Errorf("with %s seats the apply warns %q, want %q", seats, got, want)
+				}
+			}),
+		}
+	}
+	recording := factories(func() tfprotov6.ProviderServer { return warningRecorder{newServer(), &warning} })
+	resource.UnitTest(t, resource.TestCase{ProtoV6ProviderFactories: recording, Steps: []resource.TestStep{
+		step("4", `Workshop "intro" has 4 seats, and the cluster has room for 3 of profile "lab"`), step("3", ""),
+	}})
 }
 
 func TestPlanWarnsHowManySandboxesWillDrift(t *testing.T) {

@@ -3,6 +3,7 @@
 package provider_test
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
@@ -35,12 +36,14 @@ const (
 
 func TestMain(m *testing.M) {
 	// Without a path, the test library would download Terraform.
-	binary, err := exec.LookPath("terraform")
+	program := cmp.Or(os.Getenv("TERRAFORM"), "terraform")
+	binary, err := exec.LookPath(program)
 	if err != nil {
-		log.Fatal("These tests need terraform in PATH. Run make e2e, which installs it.")
+		log.Fatalf("These tests need %s in PATH. Run make e2e, which installs it.", program)
 	}
+	registry := map[string]string{"terraform": "registry.terraform.io", "tofu": "registry.opentofu.org"}[program]
 	for name, value := range map[string]string{
-		"TF_ACC_TERRAFORM_PATH": binary, "TF_ACC_PROVIDER_NAMESPACE": "sandhub", "CHECKPOINT_DISABLE": "1",
+		"TF_ACC_TERRAFORM_PATH": binary, "TF_ACC_PROVIDER_HOST": registry, "TF_ACC_PROVIDER_NAMESPACE": "sandhub", "CHECKPOINT_DISABLE": "1",
 		"TF_CLI_CONFIG_FILE": os.DevNull, "SANDHUB_ENDPOINT": "", "SANDHUB_API_TOKEN": "",
 	} {
 		if err := os.Setenv(name, value); err != nil {

@@ -104,11 +104,9 @@ func (r *profileResource) Read(ctx context.Context, req resource.ReadRequest, re
 	case api.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
 	case err != nil:
-		resp.Diagnostics.Append(r.report("read", err)...)
+		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "version") == "")...)
 	default:
-		state := newProfileState(profile.Load(held.Name, held.ProfileSpec))
-		state.Version = held.Version
-		resp.State.Raw = sameProfile.keepPrior(objectOf(ctx, profileSchema, state, &resp.Diagnostics), req.State.Raw)
+		resp.State.Raw = sameProfile.keepPrior(objectOf(ctx, profileSchema, heldProfileState(held), &resp.Diagnostics), req.State.Raw)
 	}
 }
 

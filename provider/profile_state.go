@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
@@ -94,6 +95,12 @@ func newProfileState(p *profile.Profile) profileState {
 			StripPrefix: app.StripPrefix,
 		}
 	}
+	return state
+}
+
+func heldProfileState(held api.Profile) profileState {
+	state := newProfileState(profile.Load(held.Name, held.ProfileSpec))
+	state.Version = held.Version
 	return state
 }
 

@@ -27,7 +27,7 @@ func (p *sandhub) Metadata(_ context.Context, _ provider.MetadataRequest, resp *
 
 func (*sandhub) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Declares the profiles and workshops of a sandhub hub.",
+		MarkdownDescription: "Sets up a sandhub hub, and declares its profiles and workshops.",
 		Attributes: map[string]schema.Attribute{
 			"endpoint": schema.StringAttribute{
 				Optional:            true,
@@ -54,6 +54,7 @@ func (*sandhub) Configure(ctx context.Context, req provider.ConfigureRequest, re
 		token:    orVariable(config.Token, "SANDHUB_API_TOKEN"),
 		unknown:  config.Endpoint.IsUnknown() || config.Token.IsUnknown(),
 	}
+	resp.DataSourceData = resp.ResourceData
 }
 
 func orVariable(value types.String, variable string) string {
@@ -72,4 +73,9 @@ func (*sandhub) Resources(context.Context) []func() resource.Resource {
 	}
 }
 
-func (*sandhub) DataSources(context.Context) []func() datasource.DataSource { return nil }
+func (*sandhub) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{
+		func() datasource.DataSource { return &profilesSource{source{name: "profiles"}} },
+		func() datasource.DataSource { return &sandboxesSource{source{name: "sandboxes"}} },
+	}
+}

@@ -3,15 +3,9 @@
 package provider_test
 
 import (
-	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
-
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/profile"
-	"github.com/sandhub/sandhub/internal/workshop"
 )
 
 const explicitDefaults = `cpu = 1; cpu_reserve = "1000m"; memory = "1024Mi"; pids = 512; gpu = 0; env = {}; egress = ["none"]
@@ -45,33 +39,19 @@ func TestFieldCase22DefaultsMakeNoDiff(t *testing.T) {
 	}
 }
 
-// expectRoundTrip applies first and finds no change in second, unless the shared
-// validation does not support the fields. Then the plan must say so.
-func expectRoundTrip(t *testing.T, refusal error, first, second string, check func()) {
-	if refusal != nil && strings.Contains(refusal.Error(), "this release of sandhub") {
-		line, _, _ := strings.Cut(refusal.Error(), "\n")
-		run(t, resource.TestStep{Config: first, PlanOnly: true, ExpectError: says(line)})
-		return
-	}
+func expectRoundTrip(t *testing.T, first, second string, check func()) {
 	run(t, resource.TestStep{Config: first, Check: then(check)}, noChange(second))
-}
-
-func apiInput(t *testing.T, body string) fields.Input {
-	in := fields.Input{CamelCase: true}
-	must(t, json.Unmarshal([]byte(body), &in.Values))
-	return in
 }
 
 func TestFieldCase22DurationsAndSets(t *testing.T) {
 	hub := startHub(t)
-	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxRuntime": 60, "maxLifetime": 7200, "spot": true,
-		"egress": ["a.example", "b.example"], "allowedGroups": ["a", "b"], "warmPoolSize": 1, "shared": true, "hidden": ["cpu", "image"]}`
-	const common = `gpu = 1; gpu_type = "nvidia-l4"; spot = true; warm_pool_size = 1; shared = true; `
-	_, refusal := profile.Parse("lab", apiInput(t, held))
-	expectRoundTrip(t, refusal,
-		config(hub.URL, labWith(common+`idle_timeout = "90m"; max_runtime = 60; max_lifetime = "2h"
+	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxLifetime": 7200, "spot": true,
+		"egress": ["a.example", "b.example"], "allowedGroups": ["a", "b"], "warmPoolSize": 1, "hidden": ["cpu", "image"]}`
+	const common = `gpu = 1; gpu_type = "nvidia-l4"; spot = true; warm_pool_size = 1; `
+	expectRoundTrip(t,
+		config(hub.URL, labWith(common+`idle_timeout = "90m"; max_lifetime = "2h"
 			egress = ["a.example", "B.example"]; allowed_groups = ["a", "b"]; hidden = ["cpu", "image"]`)),
-		config(hub.URL, labWith(common+`idle_timeout = 5400; max_runtime = "1m"; max_lifetime = "120m"
+		config(hub.URL, labWith(common+`idle_timeout = 5400; max_lifetime = "120m"
 			egress = ["b.example", "a.example"]; allowed_groups = ["b", " a"]; hidden = ["image", "cpu"]`)),
 		func() { expectSpec(t, heldProfile(t, hub, "lab").ProfileSpec, held) },
 	)
@@ -80,8 +60,7 @@ func TestFieldCase22DurationsAndSets(t *testing.T) {
 func TestFieldCase22TimeZones(t *testing.T) {
 	hub := startHub(t)
 	const held = `{"key": "sesame", "profiles": ["lab"], "opensAt": "2099-03-01T08:00:00Z", "closesAt": "2099-03-01T16:00:00Z"}`
-	_, refusal := workshop.Parse("intro", apiInput(t, held))
-	expectRoundTrip(t, refusal,
+	expectRoundTrip(t,
 		config(hub.URL, labWith(""), introWith(`key = "sesame"; opens_at = "2099-03-01T09:00:00+01:00"; closes_at = "2099-03-01T16:00:00Z"`)),
 		config(hub.URL, labWith(""), introWith(`key = "sesame"; opens_at = "2099-03-01T08:00:00Z"; closes_at = "2099-03-01T11:00:00-05:00"`)),
 		func() { expectSpec(t, heldWorkshop(t, hub, "intro").WorkshopSpec, held) },

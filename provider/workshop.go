@@ -62,6 +62,7 @@ func (r *workshopResource) Create(ctx context.Context, req resource.CreateReques
 	if resp.Diagnostics.Append(r.report("create", err)...); err != nil {
 		return
 	}
+	resp.Diagnostics.Append(warnOfSeats(ctx, r.hub, created)...)
 	held := attributesOf(objectOf(ctx, workshopSchema, newWorkshopState(created), &resp.Diagnostics))
 	resp.State.Raw = req.Plan.Raw
 	for name, planned := range attributesOf(req.Plan.Raw) {
@@ -72,8 +73,9 @@ func (r *workshopResource) Create(ctx context.Context, req resource.CreateReques
 }
 
 func (r *workshopResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	_, err := r.put(ctx, req.Plan.Raw)
+	updated, err := r.put(ctx, req.Plan.Raw)
 	if resp.Diagnostics.Append(r.report("update", err)...); err == nil {
+		resp.Diagnostics.Append(warnOfSeats(ctx, r.hub, updated)...)
 		resp.State.Raw = req.Plan.Raw
 	}
 }
@@ -103,7 +105,7 @@ func (r *workshopResource) Read(ctx context.Context, req resource.ReadRequest, r
 	case api.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
 	case err != nil:
-		resp.Diagnostics.Append(r.report("read", err)...)
+		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "join_url") == "")...)
 	default:
 		state := objectOf(ctx, workshopSchema, newWorkshopState(held), &resp.Diagnostics)
 		resp.State.Raw = sameWorkshop.keepPrior(state, req.State.Raw)

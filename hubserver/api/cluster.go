@@ -3,6 +3,7 @@ package api
 // Capacity is the room on the cluster for one profile, if it had it to itself.
 type Capacity struct {
 	Profile string `json:"profile"`
+	Default bool   `json:"default,omitempty" doc:"It is the hub's default_profile."`
 	Total   int    `json:"total" doc:"How many of its sandboxes fit in all."`
 	Free    int    `json:"free" doc:"How many more fit now."`
 	LimitBy string `json:"limitBy,omitempty" doc:"What runs out first."`

@@ -23,7 +23,7 @@ func (f *Fleet) Capacity(ctx context.Context) ([]api.Capacity, error) {
 	all := []api.Capacity{}
 	for _, p := range f.Catalog.Profiles() {
 		room, err := cluster.Room(ctx, f.shape(p))
-		capacity := api.Capacity{Profile: p.Name, Total: room.Total, Free: room.Free, LimitBy: room.LimitBy}
+		capacity := api.Capacity{Profile: p.Name, Default: p.Name == f.Config.DefaultProfile, Total: room.Total, Free: room.Free, LimitBy: room.LimitBy}
 		if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
 			capacity.Problem = failure.Detail
 		} else if err != nil {
