@@ -80,6 +80,7 @@ linters:
             - github.com/sandhub/sandhub/internal/fields
             - github.com/sandhub/sandhub/internal/hostspec
             - github.com/sandhub/sandhub/internal/remote
+            - github.com/sandhub/sandhub/internal/prefix
             - github.com/sandhub/sandhub/internal/profile
             - github.com/sandhub/sandhub/internal/workshop
             - github.com/sandhub/sandhub/provider

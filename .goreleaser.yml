@@ -49,6 +49,7 @@ archives:
       - docs
       # By kind, to leave out the state of anything that was applied here.
       - "{examples,modules}/**/*.{tf,md,tftpl,sh}"
+      - examples/*/Dockerfile
   - id: registry
     ids: [registry]
     formats: [zip]

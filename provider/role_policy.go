@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/prefix" //nolint:depguard // it is validation, shared with the hub
+	"github.com/sandhub/sandhub/internal/prefix"
 )
 
 // readPolicyName names the role's one inline policy. Existing roles have it, so it never changes.

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/sandhub/sandhub/internal/btrfs"
 )
 
 const (
@@ -96,7 +98,10 @@ func (m *machine) storageStep() step {
 		if err != nil {
 			return err
 		}
-		return runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "enable", "--now", storageUnit})
+		if err = runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "enable", "--now", storageUnit}); err == nil {
+			_ = btrfs.UseSimpleQuotas(storageDir) // on an older kernel, the node agent looks after the ordinary ones
+		}
+		return err
 	})
 	provided.name = "give Docker storage on which a disk limit holds"
 	return provided
