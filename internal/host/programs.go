@@ -2,6 +2,7 @@ package host
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // What set-up installs where a machine has nothing suitable.
@@ -19,7 +21,7 @@ const (
 	nomadVersion  = "1.11.3"
 	kataVersion   = "4.1.0"
 	gvisorRelease = "20250407.0"
-	dockerVersion = "29.1.3"
+	dockerVersion = "29.4.3"
 )
 
 const (
@@ -50,7 +52,7 @@ func (m *machine) installStep(program, version string, present func(context.Cont
 func (m *machine) programSteps() []step {
 	steps := []step{
 		userStep(),
-		m.installStep("Docker", dockerVersion, func(context.Context) bool { return find("dockerd") != "" }, m.installDocker),
+		m.installStep("Docker", dockerVersion, func(ctx context.Context) bool { return find("dockerd") != "" && !halfInstalled(ctx, "docker-ce") }, m.installDocker),
 		m.installStep("Nomad", nomadVersion, func(ctx context.Context) bool { return atLeast(ctx, 1, 9, find("nomad"), "version") }, m.installNomad),
 	}
 	if m.uses("kata") {
@@ -138,7 +140,29 @@ func needProgram(ctx context.Context, program, debianPackage string) error {
 	if find(program) != "" {
 		return nil
 	}
-	return runAll(ctx, aptGet("update"), aptGet("install", "--no-install-recommends", debianPackage))
+	return aptInstall(ctx, debianPackage)
+}
+
+// aptInstall waits out the updates that a new machine makes by itself. Of the
+// three commands, only the last waits for a lock.
+func aptInstall(ctx context.Context, packages ...string) error {
+	_, _ = run(ctx, "dpkg", "--configure", "--pending") // after an interruption, apt insists on it
+	var failure error
+	locked := await(ctx, 10*time.Minute, func() error {
+		if failure = runAll(ctx, aptGet("update")); failure != nil && strings.Contains(failure.Error(), "Could not get lock") {
+			return failure
+		}
+		return nil
+	})
+	if err := cmp.Or(locked, failure); err != nil {
+		return err
+	}
+	return runAll(ctx, aptGet(append([]string{"install", "--no-install-recommends"}, packages...)...))
+}
+
+func halfInstalled(ctx context.Context, debianPackage string) bool {
+	status, _ := run(ctx, "dpkg-query", "--show", "--showformat", "${db:Status-Status}", debianPackage)
+	return status == "unpacked" || strings.HasPrefix(status, "half-")
 }
 
 const (
@@ -169,6 +193,6 @@ func (m *machine) installDocker(ctx context.Context) error {
 		return err
 	}
 	pin := "=5:" + dockerVersion + "-*"
-	return runAll(ctx, []string{"dpkg", "--configure", "--pending"}, aptGet("update"),
-		aptGet("install", "--no-install-recommends", "docker-ce"+pin, "docker-ce-cli"+pin, "containerd.io"))
+	// Docker only recommends apparmor, but needs its parser on Debian's and Ubuntu's kernels.
+	return aptInstall(ctx, "docker-ce"+pin, "docker-ce-cli"+pin, "containerd.io", "apparmor")
 }
