@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,11 +26,12 @@ const (
 )
 
 const (
-	kataDir    = "/opt/kata"
-	kataShim   = kataDir + "/runtime-rs/bin/containerd-shim-kata-v2"
-	kataConfig = kataDir + "/share/defaults/kata-containers/runtime-rs/configuration-qemu-runtime-rs.toml"
-	ownNomad   = "/usr/local/bin/nomad"
-	ownRunsc   = "/usr/local/bin/runsc"
+	kataDir     = "/opt/kata"
+	kataPartial = "/opt/.kata-partial"
+	kataShim    = kataDir + "/runtime-rs/bin/containerd-shim-kata-v2"
+	kataConfig  = kataDir + "/share/defaults/kata-containers/runtime-rs/configuration-qemu-runtime-rs.toml"
+	ownNomad    = "/usr/local/bin/nomad"
+	ownRunsc    = "/usr/local/bin/runsc"
 )
 
 // installStep remembers that a program is set-up's own, to be removed with it.
@@ -62,6 +64,20 @@ func (m *machine) programSteps() []step {
 		steps = append(steps, m.installStep("gVisor", gvisorRelease, func(context.Context) bool { return find("runsc") != "" }, m.installGVisor))
 	}
 	return steps
+}
+
+// checkPrograms refuses to install over somebody else's, which a removal would then delete.
+func (m *machine) checkPrograms(ctx context.Context) error {
+	var problems []error
+	theirs := func(program, path string) bool { return exists(path) && !slices.Contains(m.record.Installed, program) }
+	if theirs("Nomad", ownNomad) && !atLeast(ctx, 1, 9, find("nomad"), "version") {
+		problems = append(problems, fmt.Errorf("%s is older than 1.9. Upgrade it, or move it away for set-up to install its own.", ownNomad))
+	}
+	// Earlier ones leave a guest without a network, or fail under Docker 29.5.
+	if m.uses("kata") && theirs("Kata", kataDir) && (!exists(kataConfig) || !atLeast(ctx, 3, 32, kataShim, "--version")) {
+		problems = append(problems, fmt.Errorf("%s does not hold Kata 3.32 or later with runtime-rs. Upgrade it, or move it away for set-up to install its own.", kataDir))
+	}
+	return errors.Join(problems...)
 }
 
 // find does not use $PATH, which differs between a login and sudo.
@@ -125,10 +141,9 @@ func (m *machine) installKata(ctx context.Context) error {
 		return err
 	}
 	return m.download(ctx, url, "https://api.github.com/repos/"+project+"tags/"+kataVersion, func(path string) error {
-		const partial = "/opt/.kata-partial"
-		return runAll(ctx, []string{"rm", "-rf", partial}, []string{"mkdir", "-p", partial},
-			[]string{"tar", "--zstd", "-xf", path, "-C", partial},
-			[]string{"mv", "--no-target-directory", partial + kataDir, kataDir}, []string{"rm", "-rf", partial})
+		return runAll(ctx, []string{"rm", "-rf", kataPartial}, []string{"mkdir", "-p", kataPartial},
+			[]string{"tar", "--zstd", "--no-same-owner", "-xf", path, "-C", kataPartial},
+			[]string{"mv", "--no-target-directory", kataPartial + kataDir, kataDir}, []string{"rm", "-rf", kataPartial})
 	})
 }
 
