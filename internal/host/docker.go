@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
@@ -37,7 +38,11 @@ func readDaemonConfig() (daemonConfig, error) {
 
 func (c daemonConfig) file() file {
 	content, _ := json.MarshalIndent(c, "", "  ")
-	return file{path: daemonFile, content: append(content, '\n'), mode: 0o644}
+	written := file{path: daemonFile, content: append(content, '\n'), mode: 0o644}
+	if info, err := os.Stat(daemonFile); err == nil {
+		written.mode = info.Mode().Perm() // it may hold a proxy's password
+	}
+	return written
 }
 
 func asJSON[T any](value T) json.RawMessage {
@@ -110,7 +115,18 @@ func (m *machine) checkDocker(ctx context.Context) error {
 	if m.storageSuits(ctx) || m.record.DockerBefore["storage-driver"] != nil {
 		return nil
 	}
-	if holds, _ := run(ctx, "docker", "info", "--format", "{{.Containers}} containers and {{.Images}} images"); holds != "" && holds != "0 containers and 0 images" {
+	return m.checkNothingIsHidden(ctx)
+}
+
+func (m *machine) checkNothingIsHidden(ctx context.Context) error {
+	// Unlike `docker info`, this fails without a daemon in every version.
+	if _, err := run(ctx, "docker", "version"); err != nil {
+		if slices.Contains(m.record.Installed, "Docker") {
+			return nil // its install was interrupted
+		}
+		return fmt.Errorf("Docker does not answer, so new storage might hide what it holds. Start it. (%w)", err)
+	}
+	if holds, _ := run(ctx, "docker", "info", "--format", "{{.Containers}} containers and {{.Images}} images"); holds != "0 containers and 0 images" {
 		return fmt.Errorf("Docker's storage cannot limit a sandbox's disk, and new storage would hide its %s. "+
 			"Remove them, or move Docker's data to btrfs, or to XFS mounted with pquota.", holds)
 	}

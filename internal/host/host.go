@@ -44,6 +44,7 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 		return err
 	}
 	defer unlock()
+	syscall.Umask(0o022) // a stricter one would shut the hub out of /etc/sandhub
 	m, err := newMachine(req.Spec, req.KeepSecrets)
 	if err != nil {
 		return err

@@ -53,8 +53,8 @@ func dockerFilesystem(ctx context.Context) (kind, options string) {
 func (m *machine) storageSuits(ctx context.Context) bool {
 	driver, _ := run(ctx, "docker", "info", "--format", "{{.Driver}}")
 	kind, options := dockerFilesystem(ctx)
-	if driver == "" { // it is not running, so its file system has to tell
-		return kind == "xfs" && strings.Contains(options, "prjquota")
+	if driver == "" { // it is not running, so an earlier set-up or its file system has to tell
+		return m.record.Started["docker.service"] != "" || (kind == "xfs" && strings.Contains(options, "prjquota"))
 	}
 	return driver == "btrfs" || driver == "zfs" || (driver == "overlay2" && kind == "xfs" && strings.Contains(options, "prjquota"))
 }
