@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func Remove(ctx context.Context, deleteData bool, undoNetwork func(context.Conte
 		name   string
 		remove func(context.Context) error
 	}{
-		{"stop the services and the sandboxes", func(ctx context.Context) error { return stopAll(ctx, undoNetwork) }},
+		{"stop the services and the sandboxes", func(ctx context.Context) error { return r.stopAll(ctx, undoNetwork) }},
 		{"restore Docker's config", r.restoreDocker},
 		{"remove the programs that set-up installed", r.uninstall},
 		{"remove sandhub", func(ctx context.Context) error { return removeOwn(ctx, deleteData) }},
@@ -55,8 +56,9 @@ func removeUnits(ctx context.Context, units ...string) error {
 }
 
 // stopAll takes the firewall away only when no sandbox is left behind it.
-func stopAll(ctx context.Context, undoNetwork func(context.Context) error) error {
-	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil || find("dockerd") == "" {
+func (r record) stopAll(ctx context.Context, undoNetwork func(context.Context) error) error {
+	// A set-up that never got to Nomad has no sandboxes, and may have left a Docker that cannot start.
+	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil || find("dockerd") == "" || r.Started[nomadUnit] == "" {
 		return errors.Join(err, removeUnits(ctx, agentUnit))
 	}
 	if err := runAll(ctx, []string{"systemctl", "start", "docker.service"}); err != nil {
@@ -74,7 +76,7 @@ func stopAll(ctx context.Context, undoNetwork func(context.Context) error) error
 
 func (r record) restoreDocker(ctx context.Context) error {
 	settings, err := readDaemonConfig()
-	if err != nil || !exists(daemonFile) {
+	if err != nil {
 		return err
 	}
 	for key, before := range r.DockerBefore {
@@ -84,28 +86,32 @@ func (r record) restoreDocker(ctx context.Context) error {
 	}
 	settings.withRuntimes(nil)
 	if len(settings) == 0 {
-		err = os.Remove(daemonFile)
+		err = os.RemoveAll(daemonFile)
 	} else {
 		err = settings.file().write()
 	}
-	if err != nil || find("dockerd") == "" {
+	if err != nil {
 		return err
 	}
 	if slices.Contains(r.Installed, "storage") {
-		if err := runAll(ctx, []string{"systemctl", "stop", "docker.service"}); err != nil {
-			return err
-		}
+		// The socket would start Docker again. If either stays, the unmounting says so.
+		_, _ = run(ctx, "systemctl", "stop", "docker.socket", "docker.service")
 		if err := removeUnits(ctx, storageUnit); err != nil {
 			return err
 		}
 	}
+	untouched := len(r.DockerBefore) == 0 && !slices.Contains(r.Installed, "storage")
+	if untouched || find("dockerd") == "" || slices.Contains(r.Installed, "Docker") {
+		return nil
+	}
+	_, _ = run(ctx, "systemctl", "reset-failed", "docker.service") // it allows three starts a minute
 	return runAll(ctx, []string{"systemctl", "restart", "docker.service"})
 }
 
 func (r record) uninstall(ctx context.Context) error {
 	paths := map[string][]string{
-		"Nomad": {ownNomad}, "gVisor": {ownRunsc}, "Kata": {kataDir},
-		"storage": {storageImage, storageDir}, "Docker": {dockerSources, dockerKey},
+		"Nomad": {ownNomad}, "gVisor": {ownRunsc}, "Kata": {kataDir, kataPartial},
+		"storage": {storageImage, storageImage + ".partial", storageDir}, "Docker": {dockerSources, dockerKey},
 	}
 	for _, program := range r.Installed {
 		if program == "Docker" && find("dockerd") != "" {
@@ -141,5 +147,6 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 		_ = os.Remove(dataDir)
 		_, _ = run(ctx, "userdel", hubUser)
 	}
-	return removePaths(ctx, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.Binary, etcDir)
+	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
+	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.Binary, etcDir)...)
 }
