@@ -55,7 +55,7 @@ func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	if req.State.Raw.IsNull() || !req.Config.Raw.IsFullyKnown() || req.Config.Get(ctx, &want).HasError() || req.State.Get(ctx, &have).HasError() {
 		return
 	}
-	if want.SSH.Host != have.SSH.Host {
+	if want.SSH.Host != have.SSH.Host || !want.SSH.Port.Equal(have.SSH.Port) || !want.SSH.HostKey.Equal(have.SSH.HostKey) || !want.Address.Equal(have.Address) {
 		return // it may be another machine, of which nothing is known
 	}
 	binary, err := want.Binary.digest(have.Architecture.ValueString())
