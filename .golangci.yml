@@ -79,6 +79,7 @@ linters:
             - github.com/sandhub/sandhub/internal/config
             - github.com/sandhub/sandhub/internal/fields
             - github.com/sandhub/sandhub/internal/hostspec
+            - github.com/sandhub/sandhub/internal/identity
             - github.com/sandhub/sandhub/internal/remote
             - github.com/sandhub/sandhub/internal/prefix
             - github.com/sandhub/sandhub/internal/profile

@@ -24,7 +24,7 @@ xterm := hubserver/internal/pages/static/xterm
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
 .PHONY: dev test build install release docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub $(for_hosts)
-.PHONY: lint lint-tools lint-go lint-shell lint-web lint-terraform
+.PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
 	bin/sandhub dev
@@ -65,7 +65,7 @@ testbed-needs: build
 	scripts/install-tools e2e
 	go mod download
 
-lint: lint-go lint-shell lint-web lint-terraform
+lint: lint-go lint-python lint-shell lint-web lint-terraform
 
 lint-tools:
 	scripts/install-tools lint
@@ -73,6 +73,10 @@ lint-tools:
 lint-go: lint-tools
 	$(with_tools) golangci-lint run --allow-parallel-runners
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/process/...
+
+lint-python: lint-tools
+	$(with_tools) ruff check --no-cache --extend-select ANN,B,I,UP && ruff format --no-cache --check
+	$(with_tools) mypy --strict --ignore-missing-imports --cache-dir /dev/null hubserver/internal/kernel/launcher.py
 
 lint-shell: lint-tools
 	$(with_tools) git ls-files --cached --others --exclude-standard \

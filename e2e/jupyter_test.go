@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -14,8 +12,6 @@ import (
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/rig"
 )
-
-var jupyter = filepath.Join(os.Getenv("TESTBED_TOOLS"), "jupyter")
 
 // jupyterFlags only keep it from looking for news and updates, and let it run as the testbed's root.
 var jupyterFlags = []string{
@@ -50,25 +46,18 @@ func useJupyterLab(t *testing.T, hub *rig.Hub) {
 }
 
 func TestJupyterLabRunsUnmodifiedUnderDev(t *testing.T) {
-	env := append([]string{"PATH=" + jupyter + "/bin:" + os.Getenv("PATH")}, rig.Secrets...)
+	env := append([]string{rig.WithPython}, rig.Secrets...)
 	useJupyterLab(t, rig.Dev(t, env, append([]string{"--", "jupyterhub-singleuser"}, jupyterFlags...)...))
 }
 
 func TestJupyterLabRunsUnmodifiedOnNomadWithNoEgress(t *testing.T) {
-	// busybox, this machine's C library, and conda's folder where it expects to be.
-	rig.Run(t, "sh", "-ec", `
-		cp -a "$TESTBED_DIR/image/." "$1"; mkdir -p "$1${0%/*}"; chmod 755 "$1"
-		for lib in c m dl rt util pthread resolv; do cp -L --parents /lib*/ld-linux* /lib/*-linux-gnu/lib$lib.so.* "$1"; done
-		tar -c --exclude=include --exclude='*.a' --exclude='*.map' -C "$1" . -C / "${0#/}" |
-			docker import --change "ENV PATH=$0/bin:/bin" - testbed/jupyter`, jupyter, t.TempDir())
-	t.Cleanup(func() { rig.Run(t, "docker", "rmi", "--force", "testbed/jupyter") })
 	command := `"jupyterhub-singleuser"`
 	for _, flag := range jupyterFlags {
 		command += fmt.Sprintf(", %q", flag)
 	}
 	useJupyterLab(t, rig.OnNomad(t, `
 		profile "lab" {
-		  image       = "testbed/jupyter"
+		  image       = "`+rig.PythonImage(t)+`"
 		  cpu         = 2
 		  cpu_reserve = "100m"
 		  egress      = ["none"]

@@ -16,12 +16,15 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/gateway"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/hubserver/internal/token"
 	"github.com/sandhub/sandhub/hubserver/internal/tokenapi"
+	"github.com/sandhub/sandhub/hubserver/internal/usage"
 	"github.com/sandhub/sandhub/hubserver/internal/web"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -87,6 +90,17 @@ func Run(ctx context.Context, opts Options) (err error) {
 		sandboxes.Reconsider()
 	}
 
+	tokens, err := token.Open(db)
+	if err != nil {
+		return err
+	}
+	changes := audit.Log{Store: db, Log: log}
+	notebooks, err := compute.Open(compute.Options{Config: cfg, Catalog: definitions, Fleet: sandboxes, Store: db, Audit: changes, Log: log})
+	if err != nil {
+		return err
+	}
+	defer notebooks.Close()
+
 	var background sync.WaitGroup
 	defer background.Wait()
 	running, stop := context.WithCancel(context.Background())
@@ -94,10 +108,18 @@ func Run(ctx context.Context, opts Options) (err error) {
 	codes := auth.NewTickets(2 * time.Minute)
 	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes, codes)) })
 	background.Go(func() { seats.Sweep(running, log) })
+	ledger := usage.New(db, cfg.SpendLimit, metrics, log)
+	background.Go(func() { ledger.Watch(running) })
+	background.Go(func() {
+		if caveat := sandboxes.Caveat(); caveat != "" {
+			log.Warn(caveat)
+		}
+	})
 
-	shown, changes := pages.New(cfg.URL.Path, log), audit.Log{Store: db, Log: log}
+	shown := pages.New(cfg.URL.Path, log)
 	tokenAPI := &tokenapi.API{
 		Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Audit: changes, Metrics: metrics, Log: log,
+		Compute: notebooks, Tokens: tokens, Ledger: ledger,
 	}
 	site := web.New(web.Options{
 		Config: cfg, Catalog: definitions, Seats: seats, Pages: shown, Signer: db.Secret, Codes: codes,
@@ -105,7 +127,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	})
 	panel := admin.New(admin.Options{
 		Config: cfg, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Pages: shown, Audit: changes, Log: log,
-		VisitURL: site.VisitURL, JoinURL: site.PublicURL,
+		Compute: notebooks, Ledger: ledger, VisitURL: site.VisitURL, JoinURL: site.PublicURL,
 	})
 	defer panel.Close()
 

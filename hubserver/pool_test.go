@@ -191,7 +191,8 @@ func TestAPoolThatCannotStartBacksOff(t *testing.T) {
 	runner := &cluster{Runner: memory.New(nil)}
 	runner.image.Store("")
 	runner.FailStarts(&sandbox.Failure{Cause: sandbox.NoImage})
-	inBubble(t, hubtest.Options{Config: `profile "lab" { warm_pool_size = 1 }`, Runner: runner}, func(t *testing.T, h *hubtest.Hub) {
+	inBubble(t, hubtest.Options{Config: `profile "lab" { warm_pool_size = 1 }
+		workshop "intro" { profiles = ["lab"] }`, Runner: runner}, func(t *testing.T, h *hubtest.Hub) {
 		defer runner.Close()
 		time.Sleep(10 * time.Minute)
 		if starts := runner.starts.Load(); starts < 3 || starts > 15 {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandhub/sandhub/internal/rig"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
 	"github.com/sandhub/sandhub/nomad/internal/firewall"
@@ -89,7 +90,7 @@ func (r *room) testSurvey(t *testing.T) {
 func (r *room) testBounds(t *testing.T) {
 	const attempts = 200
 	conns := make([]net.Conn, attempts)
-	inNamespace(t, r.hosts.namespace(t), func() {
+	rig.InNamespace(t, r.hosts.namespace(t), func() {
 		for i := range conns {
 			conns[i] = must(net.Dial("tcp", net.JoinHostPort(gatewayAddress, fmt.Sprint(firewall.ProxyPort))))
 		}

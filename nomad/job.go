@@ -41,6 +41,11 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Identity:    &api.WorkloadIdentity{Env: false, File: false},
 	}
 	maps.Copy(task.Config, networkConfig(spec, p))
+	labels := map[string]string{agent.SandboxLabel: "${NOMAD_JOB_ID}"}
+	if spec.Environment != nil {
+		labels[agent.EnvironmentLabel] = spec.Environment.Digest
+	}
+	task.Config["labels"] = []map[string]string{labels}
 	return &api.Job{
 		ID:   &id,
 		Name: &id,
@@ -94,7 +99,6 @@ func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
 		"pids_limit":      limits.Pids,
 		"readonly_rootfs": limits.DiskBytes == 0,
 		"healthchecks":    []map[string]bool{{"disable": true}},
-		"labels":          []map[string]string{{agent.SandboxLabel: "${NOMAD_JOB_ID}"}},
 		"logging": []map[string]any{{
 			"type":   "local",
 			"config": []map[string]string{{"max-size": "2m", "max-file": "2", "compress": "false"}},

@@ -18,7 +18,7 @@ var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`
 
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	image := p.image
-	command, env := spec.Bind("0.0.0.0", spec.Port, serviceURL(image.Gateway, firewall.GatewayPort))
+	command, env := spec.Bind("0.0.0.0", spec.Port, serviceURL(image.Gateway, firewall.GatewayPort), orders.EnvironmentMount)
 	announceProxy(env, spec.Egress, image.Gateway)
 	env["HOME"] = image.WorkDir
 	switch {
@@ -28,7 +28,7 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	default:
 		command = idleCommand
 	}
-	return orders.Orders{
+	o := orders.Orders{
 		MilliCPU:    spec.Limits.MilliCPU,
 		MemoryBytes: spec.Limits.MemoryBytes,
 		Pids:        spec.Limits.Pids,
@@ -38,6 +38,10 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 		Egress:      spec.Egress,
 		Resolver:    image.Gateway,
 	}
+	if spec.Environment != nil {
+		o.Environment = spec.Environment.Digest
+	}
+	return o
 }
 
 func serviceURL(gateway netip.Addr, port uint16) string {

@@ -41,6 +41,9 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 	if err == nil && spec.Limits.DiskBytes > 0 {
 		image, nodes, err = r.askForImage(ctx, nodes, derivation(spec, imageID)).agreed()
 	}
+	if err == nil {
+		nodes, err = r.withEnvironment(ctx, nodes, spec.Environment)
+	}
 	if err != nil {
 		return placement{}, err
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/nodetls"
@@ -41,6 +42,8 @@ type Runner struct {
 	laggards  sync.Map // ids of nodes whose agents were last too slow to wait for
 	pulls     sync.Map // each pull begun in the last pullInterval
 	leftovers sync.Map // each leftover
+
+	deliveries singleflight.Group // of an environment to a node
 
 	mu        sync.Mutex
 	sandboxes map[string]*record // by sandbox id

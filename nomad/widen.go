@@ -56,6 +56,9 @@ func (r *Runner) widen(ctx context.Context, s submission) (submission, error) {
 	if _, nodes, err = found.agreed(); len(nodes) == 0 {
 		return s, err
 	}
+	if nodes, err = r.withEnvironment(ctx, nodes, s.spec.Environment); err != nil {
+		return s, err
+	}
 	s.placement.nodeIDs = slices.Concat(s.placement.nodeIDs, idsOf(nodes))
 
 	// If it was placed meanwhile, Nomad changes it in place. If it was stopped, the index differs.

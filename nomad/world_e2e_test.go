@@ -11,13 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/miekg/dns"
-	"github.com/vishvananda/netns"
+
+	"github.com/sandhub/sandhub/internal/rig"
 )
 
 // Addresses in the world. Those for documentation count as public.
@@ -55,7 +55,7 @@ func newWorld(t *testing.T) *world {
 		ip -n %[1]s link set lo up; ip -n %[1]s link set node up; ip -n %[1]s route add %[7]s via %[2]s`,
 		w.namespace, nodeAddress, publicAddress, neverAddress, listedAddress, otherPrivate, nodeConfig.Subnet))
 
-	inNamespace(t, "/run/netns/"+w.namespace, func() {
+	rig.InNamespace(t, "/run/netns/"+w.namespace, func() {
 		serveHello(t, ":80")
 		secure := httptest.NewUnstartedServer(hello)
 		_ = secure.Listener.Close()
@@ -126,22 +126,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-// inNamespace runs do, whose sockets stay in the network namespace at path.
-func inNamespace(t *testing.T, path string, do func()) {
-	runtime.LockOSThread()
-	home, there := must(netns.Get()), must(netns.GetFromPath(path))
-	defer home.Close()
-	defer there.Close()
-	if err := netns.Set(there); err != nil {
-		t.Fatal(err)
-	}
-	do()
-	if err := netns.Set(home); err != nil {
-		t.Fatal(err)
-	}
-	runtime.UnlockOSThread()
 }
 
 // imageWithCurl adds this machine's curl and git to the testbed's image.

@@ -17,7 +17,7 @@ import (
 
 // definition is what the resources that a hub holds by name have in common.
 type definition struct {
-	kind string // "profile" or "workshop"
+	kind string // such as "profile"
 	hub  connection
 }
 

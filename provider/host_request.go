@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
 	"github.com/sandhub/sandhub/internal/remote"
@@ -25,7 +26,7 @@ func (m hostModel) target() remote.Target {
 func (m hostModel) settings() hostspec.Settings {
 	return hostspec.Settings{
 		Config: m.configFile(), Address: m.Address.ValueString(), Mirror: m.Mirror.ValueString(), Storage: m.Storage.ValueString(),
-		Runtimes: m.Runtimes, RunscFlags: m.RunscFlags, Nodes: slices.Sorted(slices.Values(m.Nodes)),
+		BuildDefaultImage: m.BuildDefaultImage.ValueBool(), Runtimes: m.Runtimes, RunscFlags: m.RunscFlags, Nodes: slices.Sorted(slices.Values(m.Nodes)),
 	}
 }
 
@@ -58,6 +59,12 @@ func (s section) flag(name string, value *bool) {
 	}
 }
 
+func number[T int64 | float64](s section, name string, value *T) {
+	if value != nil {
+		s.SetAttributeValue(name, cty.NumberFloatVal(float64(*value)))
+	}
+}
+
 func (s section) list(name string, values []string) {
 	if values == nil {
 		return
@@ -86,8 +93,15 @@ func (m hostModel) configFile() string {
 	top.text("default_profile", m.DefaultProfile)
 	top.list("egress", m.Egress)
 	top.text("log_format", m.LogFormat)
-	if m.MaxStarts != nil {
-		top.SetAttributeValue("max_starts", cty.NumberIntVal(*m.MaxStarts))
+	number(top, "max_starts", m.MaxStarts)
+	top.text("default_image", m.DefaultImage)
+	top.text("package_index", m.PackageIndex)
+	top.list("package_egress", m.PackageEgress)
+	top.text("job_retention", m.JobRetention)
+	number(top, "max_cost_per_hour", m.MaxCostPerHour)
+	number(top, "spend_limit", m.SpendLimit)
+	if rates, _ := gocty.ToCtyValue(m.CostRates, cty.Map(cty.Number)); m.CostRates != nil {
+		top.SetAttributeValue("cost_rates", rates)
 	}
 	if m.TLS != nil {
 		tls := top.block("tls")

@@ -10,10 +10,12 @@ import (
 )
 
 // inputOf turns a resource's config, plan or state into what the shared
-// validation reads. computed is the attribute that only the hub sets.
-func inputOf(object tftypes.Value, computed string) (name string, in fields.Input) {
+// validation reads. computed are the attributes that only the hub sets.
+func inputOf(object tftypes.Value, computed ...string) (name string, in fields.Input) {
 	attributes := attributesOf(object)
-	delete(attributes, computed)
+	for _, name := range computed {
+		delete(attributes, name)
+	}
 	in.Values = encodeAttributes(attributes, "", &in.Unknown)
 	delete(in.Values, "name")
 	if name = stringAt(object, "name"); !attributes["name"].IsKnown() {

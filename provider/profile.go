@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -62,7 +63,7 @@ func (r *profileResource) Create(ctx context.Context, req resource.CreateRequest
 		err = r.checkFree(name, existing.ReadOnly, getErr)
 	}
 	if err == nil {
-		err = r.put(ctx, req.Plan.Raw, req.Config.Raw)
+		err = r.put(ctx, req.Plan.Raw, req.Config.Raw, &resp.Diagnostics)
 	}
 	if resp.Diagnostics.Append(r.report("create", err)...); err == nil {
 		resp.State.Raw = req.Plan.Raw
@@ -70,7 +71,7 @@ func (r *profileResource) Create(ctx context.Context, req resource.CreateRequest
 }
 
 func (r *profileResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	err := r.put(ctx, req.Plan.Raw, req.Config.Raw)
+	err := r.put(ctx, req.Plan.Raw, req.Config.Raw, &resp.Diagnostics)
 	if resp.Diagnostics.Append(r.report("update", err)...); err == nil {
 		resp.State.Raw = req.Plan.Raw
 	}
@@ -78,7 +79,7 @@ func (r *profileResource) Update(ctx context.Context, req resource.UpdateRequest
 
 // put sends the plan, which honours ignore_changes, in the config's spelling,
 // which leaves defaults to the hub.
-func (r *profileResource) put(ctx context.Context, plan, config tftypes.Value) error {
+func (r *profileResource) put(ctx context.Context, plan, config tftypes.Value, diags *diag.Diagnostics) error {
 	p, err := parseProfile(sameProfile.respell(plan, config))
 	if err != nil {
 		return err
@@ -87,8 +88,15 @@ func (r *profileResource) put(ctx context.Context, plan, config tftypes.Value) e
 	if err != nil {
 		return err
 	}
-	_, err = client.PutProfile(ctx, p.Name, p.Spec)
+	held, err := client.PutProfile(ctx, p.Name, p.Spec)
+	warnIfUnavailable(held, diags)
 	return err
+}
+
+func warnIfUnavailable(held api.Profile, diags *diag.Diagnostics) {
+	if held.Unavailable != "" {
+		diags.AddWarning(fmt.Sprintf("Profile %q is never offered", held.Name), held.Unavailable)
+	}
 }
 
 func (r *profileResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -106,6 +114,7 @@ func (r *profileResource) Read(ctx context.Context, req resource.ReadRequest, re
 	case err != nil:
 		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "version") == "")...)
 	default:
+		warnIfUnavailable(held, &resp.Diagnostics)
 		resp.State.Raw = sameProfile.keepPrior(objectOf(ctx, profileSchema, heldProfileState(held), &resp.Diagnostics), req.State.Raw)
 	}
 }

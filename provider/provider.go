@@ -69,6 +69,7 @@ func (*sandhub) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &hostResource{} },
 		func() resource.Resource { return &profileResource{definition{kind: "profile"}} },
 		func() resource.Resource { return &roleResource{} },
+		func() resource.Resource { return &tokenResource{definition{kind: "token"}} },
 		func() resource.Resource { return &workshopResource{definition{kind: "workshop"}} },
 	}
 }

@@ -45,13 +45,13 @@ func expectRoundTrip(t *testing.T, first, second string, check func()) {
 
 func TestFieldCase22DurationsAndSets(t *testing.T) {
 	hub := startHub(t)
-	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxLifetime": 7200, "spot": true,
+	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxRuntime": 60, "shared": true, "maxLifetime": 7200, "spot": true,
 		"egress": ["a.example", "b.example"], "allowedGroups": ["a", "b"], "warmPoolSize": 1, "hidden": ["cpu", "image"]}`
 	const common = `gpu = 1; gpu_type = "nvidia-l4"; spot = true; warm_pool_size = 1; `
 	expectRoundTrip(t,
-		config(hub.URL, labWith(common+`idle_timeout = "90m"; max_lifetime = "2h"
+		config(hub.URL, labWith(common+`idle_timeout = "90m"; max_runtime = 60; shared = true; max_lifetime = "2h"
 			egress = ["a.example", "B.example"]; allowed_groups = ["a", "b"]; hidden = ["cpu", "image"]`)),
-		config(hub.URL, labWith(common+`idle_timeout = 5400; max_lifetime = "120m"
+		config(hub.URL, labWith(common+`idle_timeout = 5400; max_runtime = "1m"; shared = true; max_lifetime = "120m"
 			egress = ["b.example", "a.example"]; allowed_groups = ["b", " a"]; hidden = ["image", "cpu"]`)),
 		func() { expectSpec(t, heldProfile(t, hub, "lab").ProfileSpec, held) },
 	)

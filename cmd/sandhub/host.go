@@ -85,6 +85,7 @@ func setupCommand() *cobra.Command {
 	flags.StringSliceVar(&req.Nodes, "nodes", nil, "the names of further nodes that may join")
 	flags.StringSliceVar(&req.Runtimes, "runtimes", nil, "runtime classes to install besides those that the file uses")
 	flags.StringArrayVar(&req.RunscFlags, "runsc-flag", nil, "a flag for gVisor")
+	flags.BoolVar(&req.BuildDefaultImage, "build-default-image", false, "build the image for kernels and jobs, and make it the default_image")
 	flags.BoolVar(&fromProvider, "request", false, "read everything as JSON from standard input")
 	_ = flags.MarkHidden("request")
 	return cmd

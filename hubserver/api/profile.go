@@ -39,6 +39,8 @@ type App struct {
 type Profile struct {
 	Name string `json:"name"`
 	ProfileSpec
-	Version  string `json:"version" doc:"A hash of the fields that shape a sandbox."`
-	ReadOnly bool   `json:"readOnly,omitempty" doc:"The hub's config file defines it."`
+	Version     string  `json:"version" doc:"A hash of the fields that shape a sandbox."`
+	CostPerHour float64 `json:"costPerHour,omitempty" doc:"At the hub's cost_rates."`
+	Unavailable string  `json:"unavailable,omitempty" doc:"Why it is never offered."`
+	ReadOnly    bool    `json:"readOnly,omitempty" doc:"The hub's config file defines it."`
 }

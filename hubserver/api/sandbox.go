@@ -17,7 +17,9 @@ const (
 // Sandbox is one instance of a profile.
 type Sandbox struct {
 	ID          string     `json:"id"`
-	Owner       string     `json:"owner" doc:"The name of its seat."`
+	Owner       string     `json:"owner" doc:"The name of its seat, or the user whom it serves."`
+	Kind        string     `json:"kind" enum:"seat,kernel,job,install"`
+	Notebook    string     `json:"notebook,omitempty"`
 	Workshop    string     `json:"workshop"`
 	Pooled      bool       `json:"pooled,omitempty" doc:"It waits in the warm pool, and its owner is the name that a seat will take."`
 	State       State      `json:"state" enum:"queued,starting,running,stopping,ended"`

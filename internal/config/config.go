@@ -17,6 +17,7 @@ import (
 // Config is a validated config file, with its defaults filled in.
 type Config struct {
 	Address
+	Compute
 	DataDir        string
 	DefaultProfile string
 	Egress         *egress.Policy // bounds every profile's; nil for no bound
@@ -87,18 +88,21 @@ func (c *Config) CheckListener() error {
 }
 
 // EgressOf returns what sandboxes of a profile may reach on this hub.
-func (c *Config) EgressOf(p *profile.Profile) egress.Policy {
+func (c *Config) EgressOf(p *profile.Profile) egress.Policy { return c.Bounded(p.Egress) }
+
+// Bounded returns the part of a policy that the hub's own allows.
+func (c *Config) Bounded(policy egress.Policy) egress.Policy {
 	if c.Egress == nil {
-		return p.Egress
+		return policy
 	}
-	return egress.Intersect(*c.Egress, p.Egress)
+	return egress.Intersect(*c.Egress, policy)
 }
 
 // CheckProfile refuses a valid profile that this hub's runner could never start.
 func (c *Config) CheckProfile(p *profile.Profile) error {
 	r := fields.NewReader(fields.Input{})
-	if c.Nomad != nil && p.Image == "" {
-		r.Refuse("image", `is not set, and a sandbox on Nomad needs one. Write, for example, "python:3.13".`)
+	if c.Nomad != nil && c.ImageOf(p) == "" {
+		r.Refuse("image", `is not set, and a sandbox on Nomad needs one. Write, for example, "python:3.13", or give the hub a default_image.`)
 	}
 	if c.Nomad != nil {
 		if _, err := c.Nomad.RuntimeClassFor(p.RuntimeClass, p.GPU > 0); err != nil {

@@ -40,6 +40,14 @@ type file struct {
 	LogFormat      string    `hcl:"log_format,optional"`
 	LogLevel       string    `hcl:"log_level,optional"`
 
+	DefaultImage   string             `hcl:"default_image,optional"`
+	PackageIndex   string             `hcl:"package_index,optional"`
+	PackageEgress  []string           `hcl:"package_egress,optional"`
+	JobRetention   string             `hcl:"job_retention,optional"`
+	CostRates      map[string]float64 `hcl:"cost_rates,optional"`
+	MaxCostPerHour *float64           `hcl:"max_cost_per_hour,optional"`
+	SpendLimit     *float64           `hcl:"spend_limit,optional"`
+
 	TLS    *TLS   `hcl:"tls,block"`
 	OIDC   *OIDC  `hcl:"oidc,block"`
 	Runner *block `hcl:"runner,block"`
@@ -99,7 +107,7 @@ func Parse(name string, source []byte) (*Config, error) {
 	}
 	var err error
 	c.Address, err = readAddress(&f)
-	errs = append(errs, err, c.readSettings(&f), c.readEgress(f.Egress), c.readRunner(f.Runner))
+	errs = append(errs, err, c.readSettings(&f), c.read(&f), c.readEgress(f.Egress), c.readRunner(f.Runner))
 	if c.OIDC != nil {
 		errs = append(errs, sentences(c.OIDC.finish()))
 	}

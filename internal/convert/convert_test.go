@@ -70,10 +70,12 @@ func TestBehaviourIsKept(t *testing.T) {
 			`default_profile = "everyday"`, `memory = "12G" spot = true egress = ["pypi.org", "10.20.0.0/16"]`,
 			`cpu = "2" memory = "4Gi" egress = ["full"] idle_timeout = "30m" warm_pool_size = 3 hidden = ["idle_timeout"]`,
 			`gpu = 1 gpu_type = "nvidia-l4" egress = ["none"] idle_timeout = "2h" allowed_groups = ["research"]`,
-		}, "max_runtime ="},
-		{"Elbi's variables", sample(t, "elbi.env"), []string{
-			`default_profile = "roomy"`, `image = "registry.example.org/kernel:4" cpu = "500m"`, `pids = 2048 runtime_class = "kata"`, `max_lifetime = "12h"`,
+			`spend_limit = 250`, `max_runtime = "15m"`,
 		}, "shared ="},
+		{"Elbi's variables", sample(t, "elbi.env"), []string{
+			`default_profile = "roomy"`, `image = "registry.example.org/kernel:4" cpu = "500m"`, `pids = 2048 runtime_class = "kata"`, `max_lifetime = "12h"`, `shared = true`,
+		}, "max_runtime ="},
+		{"Elbi's rates", `COMPUTE_COST_RATES='{"gpuHour": 2.5}'`, []string{`cost_rates = { gpu_hour = 2.5 }`}, ""},
 		{"Elbi's built-in menu", "SANDBOX_BACKEND=docker", []string{
 			`default_profile = "small"`, `cpu = "2" memory = "8Gi" egress = ["full"]`, `cpu = "4" memory = "16Gi"`, `cpu = "8" memory = "32Gi"`,
 		}, "max_lifetime"},
@@ -101,8 +103,8 @@ func TestBehaviourIsKept(t *testing.T) {
 func TestWhatHasNoEquivalentIsListed(t *testing.T) {
 	for name, want := range map[string][]string{
 		"ordec.env": {"ORDEC_HUB_SCOREBOARD"},
-		"elbi.yaml": {"compute.profiles[0].maxRuntime", "compute.spendLimit"},
-		"elbi.env":  {"COMPUTE_PROFILES[0].shared", "DB_URI", "COMPUTE_NAMESPACE", "SANDBOX_ROLE_ARN", "STORAGE_URI"},
+		"elbi.yaml": {},
+		"elbi.env":  {"DB_URI", "COMPUTE_NAMESPACE", "SANDBOX_ROLE_ARN", "STORAGE_URI"},
 	} {
 		result, _ := converted(t, sample(t, name))
 		if !slices.Equal(result.Dropped, want) {

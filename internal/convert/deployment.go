@@ -23,6 +23,7 @@ type deployment struct {
 	runner       attributes
 	sharedKernel bool
 	hasAdminKey  bool
+	buildsImage  bool
 	localImage   bool // the image is in no registry, and has to be uploaded
 
 	profiles []definition

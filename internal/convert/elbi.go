@@ -10,12 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	notElbis = "this is not one of Elbi's compute settings that sandhub knows."
-
-	// Elbi names no image of its own in its settings.
-	fallbackImage = "python:3.13-slim"
-)
+const notElbis = "this is not one of Elbi's compute settings that sandhub knows."
 
 // projectKeys are the compute settings at the top level of elbi.yaml.
 var projectKeys = map[string]string{
@@ -128,5 +123,6 @@ func (d *deployment) readElbi(s settings) {
 	if bound := s.elbiEgress(); !slices.Equal(bound, []string{"full"}) {
 		d.hub.setWords("egress", common.withNetworks(bound))
 	}
+	d.readElbiCosts(s)
 	s.dropRest(notElbis)
 }

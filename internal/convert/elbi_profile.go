@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/kernelimage"
 )
 
 const (
@@ -80,8 +81,8 @@ func (d *deployment) elbiProfile(written setting, common elbiCommon) (definition
 		image.from = common.image.from
 	}
 	if image.text == "" {
-		image.text = fallbackImage
-		d.note("Where the file names no image, it is " + fallbackImage + ". Put your own in its place.")
+		image.text, d.buildsImage = kernelimage.Name, true
+		d.note("Where the file names no image, it is sandhub's own for kernels, which host set-up builds with --build-default-image.")
 	}
 	p.setText("image", image)
 	p.setText("cpu", s.text("cpu", "2"))
@@ -105,7 +106,7 @@ func (d *deployment) elbiProfile(written setting, common elbiCommon) (definition
 
 	groups := s.words("allowed_groups")
 	if groups != nil {
-		d.note("allowed_groups come from OIDC. Until the hub has oidc, nobody can choose such a profile.")
+		d.note("allowed_groups are checked against the groups of each user's token, or those from OIDC.")
 	}
 	p.setWords("allowed_groups", groups)
 	hidden := s.words("hidden")

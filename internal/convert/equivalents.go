@@ -3,21 +3,13 @@ package convert
 import "strings"
 
 const (
-	noCosts     = "sandhub does not estimate costs."
 	noWarehouse = "sandhub has no warehouse, and gives sandboxes no storage credentials."
 	noQueries   = "sandhub does not run SQL."
 	ownNetwork  = "the node agent makes the sandboxes' network."
 )
 
-// noEquivalent says why a setting is not carried over. A row here overrides the
-// code that reads its key, so removing max_runtime or shared is enough to convert it.
+// noEquivalent says why a setting is not carried over.
 var noEquivalent = map[string]string{
-	"max_runtime": "sandhub has no limit for one cell. max_lifetime ends a whole sandbox.",
-	"shared":      "nobody shares a sandbox.",
-
-	"max_cost_per_hour":     noCosts,
-	"cost_rates":            noCosts,
-	"spend_limit":           noCosts,
 	"storage_uri":           noWarehouse,
 	"role_arn":              noWarehouse,
 	"vend_credentials":      noWarehouse,
@@ -25,7 +17,7 @@ var noEquivalent = map[string]string{
 	"query_pool_size":       noQueries,
 	"query_timeout_seconds": noQueries,
 	"namespace":             "sandboxes run on Nomad, not on Kubernetes.",
-	"deps_storage_class":    "sandhub does not install dependencies. Put them in the image.",
+	"deps_storage_class":    "for shared environments, mount storage at /var/lib/sandhub-environments on each node.",
 	"executor_backend":      "every sandbox runs on Nomad.",
 
 	"ORDEC_HUB_SCOREBOARD":        "sandhub runs no JupyterHub services, so ORDeC does not list its competition course.",

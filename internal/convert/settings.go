@@ -31,10 +31,10 @@ func (s settings) add(key, name string, value *yaml.Node) {
 	s.left[key] = setting{name, value}
 }
 
-// take returns a setting, unless it is absent, empty, or has no equivalent.
+// take returns a setting, unless it is absent or empty.
 func (s settings) take(key string) (setting, bool) {
 	found, ok := s.left[key]
-	if !ok || isEmpty(found.value) || noEquivalent[key] != "" {
+	if !ok || isEmpty(found.value) {
 		return setting{}, false
 	}
 	delete(s.left, key)

@@ -90,6 +90,9 @@ func (d *deployment) writeHost(body *hclwrite.Body, url hclwrite.Tokens) {
 	d.writeRunner(body)
 	var further attributes
 	further.setWords("runtimes", d.furtherRuntimes())
+	if d.buildsImage {
+		further.set("build_default_image", cty.True, "")
+	}
 	further.writeTo(body)
 	body.SetAttributeRaw("api_token", reference("var", "api_token"))
 	if d.hasAdminKey {

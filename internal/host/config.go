@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/kernelimage"
 )
 
 const agentPort = "7443"
@@ -38,6 +39,9 @@ func (m *machine) completeConfig() error {
 		setTLS(node, "node")
 	} else {
 		set(node, "socket_group", hubUser)
+		if m.spec.BuildDefaultImage && body.GetAttribute("default_image") == nil {
+			set(body, "default_image", kernelimage.Name)
+		}
 		runner := block(body, "runner", "nomad")
 		set(runner, "address", nomadAddress)
 		setTLS(runner, "hub")

@@ -126,5 +126,8 @@ func (m *machine) steps(images []hostspec.Image) []step {
 	for _, image := range images {
 		steps = append(steps, m.imageStep(image))
 	}
+	if m.spec.BuildDefaultImage {
+		steps = append(steps, buildStep())
+	}
 	return append(steps, m.sandhubSteps()...)
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
+	"github.com/sandhub/sandhub/internal/kernelimage"
 )
 
 // loadedImages returns the id of each source whose images are all still there.
@@ -56,6 +58,23 @@ func (m *machine) imageStep(image hostspec.Image) step {
 			}
 			m.record.Images[image.Source] = strings.Join(names, " ") + "=" + ids
 			return m.save()
+		},
+	}
+}
+
+// buildStep builds again only when the Dockerfile has changed.
+func buildStep() step {
+	const label = "sandhub.dockerfile"
+	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(kernelimage.Dockerfile)))
+	return step{
+		name: "build the image " + kernelimage.Name,
+		done: func(ctx context.Context) bool {
+			built, _ := run(ctx, "docker", "image", "inspect", "--format", `{{index .Config.Labels "`+label+`"}}`, kernelimage.Name)
+			return built == digest
+		},
+		apply: func(ctx context.Context) error {
+			return runAll(ctx, []string{"sh", "-c", `printf %s "$0" | docker build --quiet --label "$1" --tag "$2" -`,
+				kernelimage.Dockerfile, label + "=" + digest, kernelimage.Name})
 		},
 	}
 }

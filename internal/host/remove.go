@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandhub/sandhub/internal/envstore"
 	"github.com/sandhub/sandhub/internal/hostspec"
 )
 
@@ -138,6 +139,9 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 		if strings.HasPrefix(target, nomadDir+"/") {
 			_, _ = run(ctx, "umount", "--lazy", target)
 		}
+	}
+	if environments := string(envstore.NodeRoot); !succeeds(ctx, "mountpoint", "--quiet", environments) { // or other nodes share them
+		_ = removePaths(ctx, environments)
 	}
 	if deleteData && exists(dataDir) {
 		// The folder itself may be a volume's mount point.

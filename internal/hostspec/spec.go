@@ -35,6 +35,9 @@ type Settings struct {
 	// RunscFlags are passed to gVisor, such as --platform=kvm.
 	RunscFlags []string `json:"runscFlags,omitempty"`
 
+	// BuildDefaultImage has the machine build the image for kernels and jobs.
+	BuildDefaultImage bool `json:"buildDefaultImage,omitempty"`
+
 	// Nodes are the further machines that may join this hub.
 	Nodes []string `json:"nodes,omitempty"`
 }

@@ -145,3 +145,13 @@ func (h *Hub) Sandboxes() []api.Sandbox {
 	}
 	return all
 }
+
+// User returns a client with a new token for a user.
+func (h *Hub) User(name string, groups ...string) *api.Client {
+	h.t.Helper()
+	issued, err := h.API.CreateToken(h.t.Context(), api.TokenSpec{User: name, Groups: groups})
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return &api.Client{Endpoint: h.URL, Token: issued.Secret, HTTPClient: h.API.HTTPClient}
+}

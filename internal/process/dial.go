@@ -9,17 +9,22 @@ import (
 
 const loopback = "127.0.0.1"
 
-// Dial implements [sandbox.Runner]. Only the app's port can be reached, since
-// any other would be the machine's and not the sandbox's.
+// Dial implements [sandbox.Runner]. Of the TCP ports only the app's can be
+// reached, since any other would be the machine's and not the sandbox's.
 func (r *Runner) Dial(ctx context.Context, id string, port int) (net.Conn, error) {
 	b, err := r.running(id)
 	if err != nil {
 		return nil, err
 	}
+	var dialer net.Dialer
+	if b.Headless {
+		return atSocket(b.folder.path(socketStem+"-"+strconv.Itoa(port)), func(short string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", short)
+		})
+	}
 	if b.SpecPort == 0 || port != b.SpecPort {
 		return nil, fmt.Errorf("sandbox %s has no app on port %d", id, port)
 	}
-	var dialer net.Dialer
 	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(b.Port)))
 }
 

@@ -66,6 +66,9 @@ func (b *box) command(ctx context.Context, args []string) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, program)
 	cmd.Args, cmd.Dir, cmd.Env = args, home, slices.Clone(b.Env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if b.Offline {
+		unshareNetwork(cmd.SysProcAttr)
+	}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd, nil
 }

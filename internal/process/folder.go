@@ -24,6 +24,7 @@ const (
 	outputFile     = "output"
 	supervisorFIFO = "supervisor.fifo"
 	relayFIFO      = "relay.fifo"
+	socketStem     = "s"
 )
 
 var validID = regexp.MustCompile(`^[a-z0-9]+$`)
@@ -34,6 +35,10 @@ type record struct {
 	Mark     string   `json:"mark"`     // the entry of Env that tells its processes from others
 	SpecPort int      `json:"specPort"` // the port as Dial numbers it
 	Port     int      `json:"port"`     // where the app listens
+
+	Headless    bool   `json:"headless,omitempty"`
+	Offline     bool   `json:"offline,omitempty"`
+	Environment string `json:"environment,omitempty"` // its digest
 }
 
 func (f folder) id() string              { return filepath.Base(string(f)) }

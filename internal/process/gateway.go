@@ -33,6 +33,20 @@ func listenForSandboxes(file string, log *slog.Logger) (net.Listener, error) {
 	return listener, nil
 }
 
+func (r *Runner) socketPath() string { return r.dir + ".sock" }
+
+func listenOnSocket(path string) (net.Listener, error) {
+	_ = os.Remove(path) // an earlier hub's
+	return atSocket(path, func(short string) (net.Listener, error) {
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: short})
+		if err != nil {
+			return nil, fmt.Errorf("open the gateway: %w. Choose a data folder with a shorter path", err)
+		}
+		listener.SetUnlinkOnClose(false) // the short name may mean another file by then
+		return listener, nil
+	})
+}
+
 // ServeGateway implements [sandbox.Runner]. It cannot tell who calls.
 func (r *Runner) ServeGateway(ctx context.Context, g sandbox.Gateway) {
 	server := &http.Server{
@@ -43,5 +57,6 @@ func (r *Runner) ServeGateway(ctx context.Context, g sandbox.Gateway) {
 		}),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	go func() { _ = server.Serve(r.socket) }()
 	_ = server.Serve(r.gateway)
 }

@@ -41,6 +41,9 @@ func (b *box) launch(command []string) error {
 
 	supervisor := shell(supervisorScript, append([]string{b.folder.path(exitFile)}, command...)...)
 	supervisor.Dir, supervisor.Env, supervisor.Stdout = b.folder.path(homeDir), b.Env, sink
+	if b.Offline {
+		unshareNetwork(supervisor.SysProcAttr)
+	}
 	if err := startWithLifeline(supervisor, b.folder.path(supervisorFIFO)); err != nil {
 		if errors.Is(err, syscall.E2BIG) || strings.ContainsRune(strings.Join(append(command, b.Env...), ""), 0) {
 			return startFailed(fmt.Sprintf("The command or its environment is too long, or holds a NUL byte: %v.", err))

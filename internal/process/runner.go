@@ -1,5 +1,6 @@
 // Package process runs sandboxes as plain processes of the hub's own user, on
-// Linux and macOS. It neither isolates nor limits them.
+// Linux and macOS. It neither isolates nor limits them, but for the network of
+// headless ones.
 //
 // Nothing of a sandbox depends on the hub's process. Its state is a folder,
 // and two small shell scripts record its exit and keep its output.
@@ -24,12 +25,15 @@ type Runner struct {
 	dir     string
 	log     *slog.Logger
 	gateway net.Listener
+	socket  net.Listener // the gateway, for sandboxes that have no network
 
 	open  context.Context // ends with Close
 	close context.CancelFunc
 
 	// starting is held through a Start, so that no id or port is given twice.
 	starting sync.Mutex
+
+	unpacking sync.Mutex
 
 	mu       sync.Mutex
 	boxes    map[string]*box
@@ -58,14 +62,27 @@ func New(dir string, log *slog.Logger) (*Runner, error) {
 		r.close()
 		return nil, err
 	}
+	if r.socket, err = listenOnSocket(r.socketPath()); err != nil {
+		_ = r.gateway.Close()
+		r.close()
+		return nil, err
+	}
 	return r, nil
 }
 
 // Close stops following the sandboxes, which go on running.
 func (r *Runner) Close() error {
 	r.close()
-	_ = r.gateway.Close() // ServeGateway may have
+	_, _ = r.gateway.Close(), r.socket.Close() // ServeGateway may have
 	return nil
+}
+
+// Caveat implements [sandbox.Caveated].
+func (*Runner) Caveat() string {
+	if canDenyNetwork() {
+		return ""
+	}
+	return "This machine cannot deny the network to a process, so kernels and jobs can reach whatever the hub can."
 }
 
 // List implements [sandbox.Runner].

@@ -18,6 +18,9 @@ var idleCommand = []string{"sleep", "2147483647"}
 // the working folder and the limits. A relative path to the program starts at
 // the hub's working folder, though the program runs in the sandbox's.
 func (r *Runner) Start(_ context.Context, spec sandbox.Spec) error {
+	if err := r.provide(spec.Environment); err != nil {
+		return err
+	}
 	r.starting.Lock()
 	defer r.starting.Unlock()
 	if r.find(spec.ID) != nil {
@@ -58,7 +61,15 @@ func (r *Runner) plan(spec sandbox.Spec) (b *box, command []string, err error) {
 			return nil, nil, err
 		}
 	}
-	command, own := spec.Bind(loopback, rec.Port, "http://"+r.gateway.Addr().String())
+	host, gateway := loopback, "http://"+r.gateway.Addr().String()
+	if rec.Headless = spec.Headless; rec.Headless {
+		host, gateway = f.path(socketStem), r.socketPath()
+		rec.Offline = !spec.Egress.Internet && canDenyNetwork()
+	}
+	if spec.Environment != nil {
+		rec.Environment = spec.Environment.Digest
+	}
+	command, own := spec.Bind(host, rec.Port, gateway, r.environments().Files(rec.Environment))
 	rec.Env = append(environment(f, own), rec.Mark)
 
 	hubDir, err := os.Getwd()

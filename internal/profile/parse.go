@@ -23,7 +23,7 @@ var RuntimeClasses = []string{"kata", "gvisor", "runc"}
 // Parse validates a definition. Its error is a *fields.Error with every problem.
 func Parse(name string, in fields.Input) (*Profile, error) {
 	r := fields.NewReader(in)
-	r.Ignore("name", "version", "read_only")
+	r.Ignore("name", "version", "read_only", "cost_per_hour", "unavailable")
 	r.CheckName("name", name)
 	spec := api.ProfileSpec{
 		CPU:           readCPU(r, "cpu"),
@@ -55,21 +55,10 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 	if r.Settled("gpu") && p.GPU == 0 && p.GPUType != "" {
 		r.Refuse("gpu_type", "%q is set, but there is no GPU. Write gpu = 1 too.", p.GPUType)
 	}
-	refuseUnsupported(r, p)
 	if err := r.Finish(fmt.Sprintf("profile %q", name)); err != nil {
 		return nil, err
 	}
 	return p, nil
-}
-
-// refuseUnsupported refuses what this release would otherwise have to ignore.
-func refuseUnsupported(r *fields.Reader, p *Profile) {
-	unsupported := []string{"max_runtime", "shared"}
-	for _, s := range p.Settings() {
-		if !s.Default && slices.Contains(unsupported, s.Field) {
-			r.Refuse(s.Field, "%q is not supported by this release of sandhub. Leave the field out.", s.Value)
-		}
-	}
 }
 
 var hideable = []string{

@@ -58,7 +58,6 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		`{"egress": ["https://a.example/"]}`:  `egress "https://a.example/" is a URL. Write "a.example".`,
 		`{"hidden": ["gpuType"]}`:             `Write "gpu_type".`,
 		`{"pids": 1.5}`:                       `Write a whole number`,
-		`{"shared": true}`:                    `shared "true" is not supported by this release`,
 	} {
 		if _, err := Parse("small", input(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

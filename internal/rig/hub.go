@@ -4,6 +4,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -39,6 +40,47 @@ func Dev(t testing.TB, env []string, args ...string) *Hub {
 	t.Helper()
 	address := FreeAddress(t)
 	return serve(t, address, Start(t, env, append([]string{Path("bin/sandhub"), "dev", "--listen", address}, args...)...))
+}
+
+// Local runs a hub with the process runner, Python in its PATH, and config as its file.
+func Local(t testing.TB, config string) *Hub {
+	t.Helper()
+	address := FreeAddress(t)
+	file := WriteFile(t, "hub.hcl", fmt.Sprintf("listen = %q\ndata_dir = %q\nadmin_url = \"http://admin.localhost:%s\"\n%s", address, t.TempDir(), Port(address), config))
+	h := serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/sandhub"), "serve", "--config", file))
+	t.Cleanup(func() {
+		profiles, _ := h.API.Profiles(context.Background())
+		for _, p := range profiles {
+			p.WarmPoolSize = nil
+			_, _ = h.API.PutProfile(context.Background(), p.Name, p.ProfileSpec)
+		}
+		h.StopSandboxes()
+		Eventually(t, func() error {
+			if slices.ContainsFunc(h.Sandboxes(), func(s api.Sandbox) bool { return s.Pooled }) {
+				return errors.New("the pool is not empty")
+			}
+			return nil
+		})
+	})
+	return h
+}
+
+// Crash kills the hub, and starts it again.
+func (h *Hub) Crash() {
+	h.t.Helper()
+	h.Stop(syscall.SIGKILL)
+	h.Resume()
+	h.AwaitHealth()
+}
+
+// User returns a client with a new token for a user.
+func (h *Hub) User(name string) *api.Client {
+	h.t.Helper()
+	issued, err := h.API.CreateToken(context.Background(), api.TokenSpec{User: name})
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return &api.Client{Endpoint: h.URL, Token: issued.Secret}
 }
 
 // OnNomad runs a node agent, and a hub whose sandboxes run under gVisor.

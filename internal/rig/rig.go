@@ -162,3 +162,6 @@ func (p *Process) ResidentMiB() float64 {
 	kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 	return kib / 1024
 }
+
+// Count returns how often the program has written text.
+func (p *Process) Count(text string) int { return strings.Count(p.Output(), text) }

@@ -51,6 +51,12 @@ type Runner interface {
 	ServeGateway(ctx context.Context, g Gateway)
 }
 
+// A Caveated runner cannot always do as a Spec says, and tells how.
+type Caveated interface {
+	// Caveat is a sentence about headless sandboxes, or empty.
+	Caveat() string
+}
+
 // MaxOutput bounds what is kept of a sandbox's output.
 const MaxOutput = 64 << 10
 

@@ -27,6 +27,14 @@ type Spec struct {
 	// Port is where the app listens, or 0 if there is no app.
 	Port int
 
+	// Headless marks a kernel or a job. It has no app, and may listen on any port
+	// at {host}. A runner can give it Unix sockets instead: {host} is then a path,
+	// to which "-" and the port are added, and {gateway} is the path of a socket.
+	Headless bool
+
+	// Environment, if set, is given to the sandbox at {environment}, read-only.
+	Environment *Environment
+
 	// Command replaces the image's entry point and command. If it is empty, an
 	// app runs the image's own, and a sandbox with no app idles.
 	Command []string
@@ -34,8 +42,14 @@ type Spec struct {
 	Env map[string]string
 
 	// AddressEnv holds variables that depend on addresses which only the runner
-	// knows: {host}, {port} and {gateway} in their values are replaced.
+	// knows: {host}, {port}, {gateway} and {environment} in their values are replaced.
 	AddressEnv map[string]string
+}
+
+// An Environment is a folder of installed packages.
+type Environment struct {
+	Digest  string // 64 hexadecimal digits
+	Archive string // a tar file on the hub's machine, for a runner that lacks the folder
 }
 
 // Limits are hard caps, on runners that can enforce them.
@@ -48,16 +62,17 @@ type Limits struct {
 }
 
 // Bind returns the command and the variables for an app that is to listen on
-// host and port, and reaches the hub at the URL gateway. A runner that has no
-// port of that number to spare passes another, and maps Spec.Port to it in Dial.
-func (s Spec) Bind(host string, port int, gateway string) (command []string, env map[string]string) {
+// host and port, reaches the hub at the URL gateway, and has its environment in a
+// folder. A runner that has no port of that number to spare passes another, and
+// maps Spec.Port to it in Dial.
+func (s Spec) Bind(host string, port int, gateway, environment string) (command []string, env map[string]string) {
 	number := strconv.Itoa(port)
 	for _, arg := range s.Command {
 		command = append(command, strings.ReplaceAll(arg, "{port}", number))
 	}
 	env = make(map[string]string, len(s.Env)+len(s.AddressEnv)+1)
 	maps.Copy(env, s.Env)
-	address := strings.NewReplacer("{host}", host, "{port}", number, "{gateway}", gateway)
+	address := strings.NewReplacer("{host}", host, "{port}", number, "{gateway}", gateway, "{environment}", environment)
 	for name, value := range s.AddressEnv {
 		env[name] = address.Replace(value)
 	}

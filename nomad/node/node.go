@@ -126,6 +126,7 @@ func (s *server) takeCharge(ctx context.Context, background *sync.WaitGroup) {
 	persist(ctx, s.log, "loading the firewall", s.guard.apply)
 	background.Go(func() { s.guard.enforce(ctx) })
 	background.Go(func() { persist(ctx, s.log, "keeping disk limits in force", s.keepQuotas) })
+	background.Go(func() { s.pruneEnvironments(ctx) })
 	background.Go(func() { persist(ctx, s.log, "watching the firewall", s.guard.watch) })
 	background.Go(func() { persist(ctx, s.log, "following Docker's networks", s.followNetworks) })
 }

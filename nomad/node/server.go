@@ -44,6 +44,8 @@ func (s *server) routes() http.Handler {
 	}))
 	mux.Handle("POST /v1/allocs/{alloc}/dial/{port}", handler(s.dial))
 	mux.Handle("POST /v1/allocs/{alloc}/exec", handler(s.exec))
+	mux.Handle("POST /v1/environments/{digest}/has", answer(hasEnvironment))
+	mux.Handle("POST /v1/environments/{digest}/add", answer(addEnvironment))
 	mux.Handle("POST /v1/gateway", handler(s.hubs.connect))
 	mux.Handle("POST /v1/survey", answer(s.surveys.open))
 

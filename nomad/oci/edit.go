@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandhub/sandhub/internal/envstore"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
@@ -44,6 +45,10 @@ func edit(data []byte, k kernel, resolvConf string) ([]byte, orders.Orders, erro
 	mounts, err := editMounts(config, o.Scratch, proc)
 	if err == nil && o.Resolver.IsValid() {
 		err = replaceSource(mounts, "/etc/resolv.conf", resolvConf)
+	}
+	if err == nil && o.Environment != "" {
+		mounts, err = append(mounts, object{}), envstore.CheckDigest(o.Environment)
+		err = errors.Join(err, mountEnvironment(mounts[len(mounts)-1], o.Environment))
 	}
 	if err != nil {
 		return nil, o, err
@@ -97,6 +102,15 @@ func editMounts(config object, scratch []string, proc process) ([]object, error)
 		kept = append(kept, mount)
 	}
 	return kept, nil
+}
+
+func mountEnvironment(mount object, digest string) error {
+	return errors.Join(
+		set(mount, "bind", "type"),
+		set(mount, envstore.NodeRoot.Files(digest), "source"),
+		set(mount, orders.EnvironmentMount, "destination"),
+		set(mount, []string{"bind", "ro", "nosuid", "nodev"}, "options"),
+	)
 }
 
 func replaceSource(mounts []object, target, source string) error {

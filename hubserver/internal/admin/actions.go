@@ -52,6 +52,15 @@ func (s *Site) act(w http.ResponseWriter, r *http.Request, by audit.Actor) {
 	pages.Redirect(w, r, next)
 }
 
+// stopSandbox is for kernels and jobs, which have no seat.
+func (s *Site) stopSandbox(w http.ResponseWriter, r *http.Request, by audit.Actor) {
+	if box := s.Fleet.Live(r.PathValue("id")); box != nil && box.Status().Live() {
+		box.Stop(fleet.Stopped, "It was stopped by "+by.Name+".")
+		s.Audit.Record(by, "stop", box.Owner, "sandbox "+box.ID)
+	}
+	s.toPanel(w, r)
+}
+
 type drifted struct {
 	seat    *seat.Seat
 	sandbox string

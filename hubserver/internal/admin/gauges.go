@@ -29,12 +29,12 @@ type gauges struct {
 // readings are never changed once they are the last.
 type readings struct {
 	at          time.Time
-	usage       map[string]usage // by sandbox id
+	usage       map[string]consumption // by sandbox id
 	capacity    []api.Capacity
 	capacityErr error
 }
 
-type usage struct {
+type consumption struct {
 	sandbox.Stats
 	at    time.Time
 	cores float64 // since the reading before, or since it started
@@ -68,7 +68,7 @@ func (s *Site) read(boxes []*fleet.Sandbox) readings {
 func (s *Site) measure(boxes []*fleet.Sandbox, last readings) readings {
 	ctx, cancel := context.WithTimeout(s.ctx, gaugeTimeout)
 	defer cancel()
-	next := readings{usage: map[string]usage{}}
+	next := readings{usage: map[string]consumption{}}
 	var mu sync.Mutex
 	var asking errgroup.Group
 	asking.SetLimit(8)
@@ -90,7 +90,7 @@ func (s *Site) measure(boxes []*fleet.Sandbox, last readings) readings {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			next.usage[box.ID] = usage{stats, time.Now(), max(0, (stats.CPUTime-before.CPUTime).Seconds()) / max(time.Since(before.at).Seconds(), 0.1)}
+			next.usage[box.ID] = consumption{stats, time.Now(), max(0, (stats.CPUTime-before.CPUTime).Seconds()) / max(time.Since(before.at).Seconds(), 0.1)}
 			return nil
 		})
 	}

@@ -52,6 +52,7 @@ type seatRow struct {
 
 	State       api.State
 	Live        bool
+	Use         store.Use
 	Note        string // why it waits, or why it ended
 	ActiveAt    time.Time
 	CPU, Memory string
@@ -68,6 +69,11 @@ func (s *Site) panel(w http.ResponseWriter, r *http.Request, by audit.Actor) {
 	view := &panelView{
 		Admin: by.Name, Query: strings.TrimSpace(r.FormValue("q")), Warnings: s.Config.Warnings(),
 		Failures: failures, SharedOrigin: s.Config.SandboxDomain == "",
+	}
+	for _, warning := range []string{s.Fleet.Caveat(), *cmp.Or(s.Ledger.Alert(), new(""))} {
+		if warning != "" {
+			view.Warnings = append(view.Warnings, warning)
+		}
 	}
 	for _, w := range s.Catalog.Workshops() {
 		view.Workshops = append(view.Workshops, &workshopRow{Workshop: w})
@@ -94,15 +100,18 @@ func (s *Site) add(view *panelView, box *fleet.Sandbox) bool {
 		}
 		return false
 	}
-	held := s.Seats.Named(box.Owner)
-	if held == nil {
-		return false
-	}
 	row := seatRow{
-		Name: held.Name, Person: held.Identity().Name, Workshop: held.Workshop, Profile: box.Profile.Name, Sandbox: box.ID,
-		State: status.State, Live: status.Live(), ActiveAt: box.ActiveAt(), Drift: held.Drift(), Refused: status.Refused,
+		Name: box.Owner, Person: status.Use.User, Workshop: status.Workshop, Use: status.Use, Profile: box.Profile.Name, Sandbox: box.ID,
+		State: status.State, Live: status.Live(), ActiveAt: box.ActiveAt(), Refused: status.Refused,
 	}
-	workshop := find(view.Workshops, func(w *workshopRow) bool { return w.Name == held.Workshop })
+	if held := s.Seats.Named(box.Owner); held != nil {
+		row.Person, row.Drift = held.Identity().Name, held.Drift()
+	} else if status.Use.Kind == store.SeatKind {
+		return false
+	} else if status.Use.Kind == store.KernelKind {
+		row.Drift = s.Compute.Drift(box)
+	}
+	workshop := find(view.Workshops, func(w *workshopRow) bool { return w.Name == status.Workshop })
 	switch status.State {
 	case api.StateQueued:
 		view.InLine++
@@ -122,10 +131,10 @@ func (s *Site) add(view *panelView, box *fleet.Sandbox) bool {
 	default:
 		row.Note = status.Reason.Cause
 	}
-	if len(row.Drift) > 0 {
+	if len(row.Drift) > 0 && row.Workshop != "" {
 		view.Drifted++
 	}
-	text := strings.Join([]string{row.Name, row.Person, row.Workshop, row.Profile, string(row.State), row.Note, status.Node}, " ")
+	text := strings.Join([]string{row.Name, row.Person, row.Workshop, row.Use.Notebook, row.Profile, string(row.State), row.Note, status.Node}, " ")
 	if !strings.Contains(strings.ToLower(text), strings.ToLower(view.Query)) {
 		return false
 	}

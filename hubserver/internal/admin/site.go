@@ -13,11 +13,13 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/signin"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/hubserver/internal/usage"
 	"github.com/sandhub/sandhub/internal/config"
 )
 
@@ -27,6 +29,8 @@ type Options struct {
 	Catalog *catalog.Catalog
 	Fleet   *fleet.Fleet
 	Seats   *seat.Seats
+	Compute *compute.Service
+	Ledger  *usage.Ledger
 	Store   *store.Store
 	Pages   *pages.Pages
 	Audit   audit.Log
@@ -74,6 +78,8 @@ func New(opts Options) *Site {
 	}
 	mux.HandleFunc("GET "+panelPath, s.admitted(s.panel))
 	mux.HandleFunc("GET "+panelPath+"/audit", s.admitted(s.auditPage))
+	mux.HandleFunc("GET "+panelPath+"/usage", s.admitted(s.usagePage))
+	mux.HandleFunc("POST "+panelPath+"/sandboxes/{id}/stop", s.admitted(s.stopSandbox))
 	mux.HandleFunc("GET "+panelPath+"/workshops/{name}", s.admitted(s.slide))
 	mux.HandleFunc("GET "+panelPath+"/drifted", s.admitted(s.confirmRestarts))
 	mux.HandleFunc("POST "+panelPath+"/drifted", s.admitted(s.restartDrifted))

@@ -25,6 +25,7 @@ func (c *Catalog) Profile(name string) (*profile.Profile, error) {
 func (c *Catalog) Describe(p *profile.Profile) api.Profile {
 	described := p.API()
 	described.ReadOnly = c.config.Profiles[p.Name] != nil
+	described.CostPerHour, described.Unavailable = p.CostPerHour(c.config.CostRates), c.config.TooCostly(p)
 	return described
 }
 

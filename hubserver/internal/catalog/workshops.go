@@ -45,6 +45,16 @@ func (c *Catalog) Offered(w api.Workshop) []*profile.Profile {
 	return offered
 }
 
+// InWorkshop reports whether any workshop offers a profile.
+func (c *Catalog) InWorkshop(name string) bool {
+	for _, w := range c.current.Load().workshops {
+		if slices.Contains(c.offeredNames(w.WorkshopSpec), name) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Catalog) offeredNames(spec api.WorkshopSpec) []string {
 	if len(spec.Profiles) == 0 && c.config.DefaultProfile != "" {
 		return []string{c.config.DefaultProfile}

@@ -10,6 +10,9 @@ type activity struct {
 	certain atomic.Int64 // a page was opened, or the app said so
 	sent    atomic.Int64 // something was sent since the app last reported
 
+	limit atomic.Int64                // see LimitIdle
+	busy  atomic.Pointer[func() bool] // see KeepWhile
+
 	changed chan struct{} // wakes the reaper
 }
 
@@ -39,6 +42,15 @@ func (s *Sandbox) Reported(at time.Time) {
 	a.sent.Store(0)
 	signal(a.changed)
 }
+
+// LimitIdle shortens the idle timeout, unless limit is zero. The next hub will not know it.
+func (s *Sandbox) LimitIdle(limit time.Duration) {
+	s.activity.limit.Store(int64(limit))
+	signal(s.activity.changed)
+}
+
+// KeepWhile tells how to find out whether a kernel is in use.
+func (s *Sandbox) KeepWhile(busy func() bool) { s.activity.busy.Store(&busy) }
 
 // ActiveAt returns when the sandbox was last in use, or the zero time.
 func (s *Sandbox) ActiveAt() time.Time {

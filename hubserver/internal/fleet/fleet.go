@@ -57,8 +57,9 @@ type Fleet struct {
 	images      map[string]image    // what each image's name means now
 	poolChange  chan struct{}
 	poolGaveWay time.Time
-	poolRetries map[string]poolRetry // by version
-	lineMove    chan struct{}        // closed and replaced when the line changes
+	poolRetries map[poolKey]poolRetry
+	lastUses    map[string][]store.Use // of kernels, newest first, by profile
+	lineMove    chan struct{}          // closed and replaced when the line changes
 }
 
 // Open takes up the sandboxes that the store records. It does not wait for the
@@ -76,7 +77,8 @@ func Open(opts Options) (*Fleet, error) {
 		orphans:     map[string]bool{},
 		taken:       map[string]int{},
 		images:      map[string]image{},
-		poolRetries: map[string]poolRetry{},
+		poolRetries: map[poolKey]poolRetry{},
+		lastUses:    map[string][]store.Use{},
 		poolChange:  make(chan struct{}, 1),
 		metrics:     newMetrics(opts.Metrics),
 		lineMove:    make(chan struct{}),
@@ -89,6 +91,9 @@ func Open(opts Options) (*Fleet, error) {
 	for _, record := range records {
 		s := f.newSandbox(record, profile.Load(record.Profile, record.ProfileSpec))
 		f.register(s)
+		if s.Pooled() && record.Use.Kind == store.KernelKind && s.Status().Live() {
+			f.noteUse(s.Profile, record.Use)
+		}
 		if record.State == api.StateRunning {
 			adopted = append(adopted, s)
 		}
@@ -113,11 +118,20 @@ func (f *Fleet) Close() {
 // Start puts a new sandbox in line for owner, in place of any that they have.
 // Calls of Start and Release for one owner must not overlap.
 func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, error) {
-	s := f.newSandbox(store.Sandbox{
-		ID: randomName(), Owner: owner, Workshop: workshop, Profile: p.Name, ProfileSpec: p.Spec,
-		State: api.StateQueued, CreatedAt: time.Now().UTC(),
-	}, p)
-	if previous := f.Of(owner); previous != nil && previous.Status().Live() {
+	return f.start(store.Sandbox{Owner: owner, Workshop: workshop}, p)
+}
+
+// StartFor puts a new sandbox in line that is not a seat's. The owner must be
+// new, and is forgotten when the sandbox has ended.
+func (f *Fleet) StartFor(owner string, use store.Use, p *profile.Profile) (*Sandbox, error) {
+	return f.start(store.Sandbox{Owner: owner, Use: use}, p)
+}
+
+func (f *Fleet) start(record store.Sandbox, p *profile.Profile) (*Sandbox, error) {
+	record.ID, record.State, record.CreatedAt = randomName(), api.StateQueued, time.Now().UTC()
+	record.Profile, record.ProfileSpec, record.Version, record.CostPerHour = p.Name, p.Spec, p.Version, p.CostPerHour(f.Config.CostRates)
+	s := f.newSandbox(record, p)
+	if previous := f.Of(s.Owner); previous != nil && previous.Status().Live() {
 		s.entitled.Store(previous.entitled.Load())
 		s.heldBack.Store(previous.HeldBack())
 	}
@@ -133,7 +147,8 @@ func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, err
 	return s, nil
 }
 
-func newOwner() string { return "guest-" + randomName() }
+// NewOwner makes a name for the owner of a kind of sandbox.
+func NewOwner(kind store.Kind) string { return cmp.Or(string(kind), "guest") + "-" + randomName() }
 
 func randomName() string {
 	random := make([]byte, 6)

@@ -23,7 +23,7 @@ func (f *Fleet) followImages() {
 		}
 		asked := map[string]bool{}
 		for _, s := range f.All() {
-			if name := s.Profile.Image; !asked[name] && s.Status().Live() {
+			if name := s.image(); !asked[name] && s.Status().Live() {
 				asked[name] = true
 				f.lookUpImage(cluster, name)
 			}
@@ -45,6 +45,19 @@ func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) {
 	signal(f.poolChange)
 }
 
+func (s *Sandbox) image() string { return s.fleet.Config.ImageOf(s.Profile) }
+
+// ImageID names the image that a profile's next sandbox would have as exactly as the runner can.
+func (f *Fleet) ImageID(ctx context.Context, p *profile.Profile) string {
+	name := f.Config.ImageOf(p)
+	if cluster, ok := f.Runner.(sandbox.Cluster); ok {
+		if id, err := cluster.ImageID(ctx, name); err == nil {
+			return id
+		}
+	}
+	return name
+}
+
 // An image is what a name meant at some time.
 type image struct {
 	id string
@@ -54,7 +67,7 @@ type image struct {
 // newerImage returns the id that the sandbox's image name has now, if that has
 // changed. What was learned before the sandbox was ready may be older than its own.
 func (f *Fleet) newerImage(s *Sandbox) string {
-	status, now := s.Status(), f.images[s.Profile.Image]
+	status, now := s.Status(), f.images[s.image()]
 	if status.ImageID == "" || status.ImageID == now.id || status.StartedAt.IsZero() || now.at.Before(status.StartedAt) {
 		return ""
 	}
@@ -71,7 +84,7 @@ func (s *Sandbox) ImageDrift() []profile.Change {
 	}
 	describe := func(id string) string {
 		id = strings.TrimPrefix(id, "sha256:")
-		return s.Profile.Image + " (" + id[:min(len(id), 12)] + ")"
+		return s.image() + " (" + id[:min(len(id), 12)] + ")"
 	}
 	return []profile.Change{{Field: "image", From: describe(s.Status().ImageID), To: describe(newer)}}
 }

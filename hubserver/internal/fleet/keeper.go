@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/profile"
 )
 
 // settleTime lets the cluster hand out freed room before more is freed or taken.
@@ -17,7 +16,7 @@ func (f *Fleet) keepPool() {
 	for f.ctx.Err() == nil && !f.dismantling.Load() {
 		missing, unsettled := f.tendPool()
 		if missing != nil {
-			_, err := f.Start(newOwner(), "", missing)
+			_, err := f.StartFor(NewOwner(missing.use.Kind), missing.use, missing.profile)
 			if err == nil {
 				continue
 			}
@@ -35,27 +34,27 @@ func (f *Fleet) keepPool() {
 	}
 }
 
-// tendPool stops the members that should go. It returns a profile of which to
+// tendPool stops the members that should go. It returns a quota of which to
 // start one now, and whether the pool has yet to reach its size.
-func (f *Fleet) tendPool() (missing *profile.Profile, unsettled bool) {
+func (f *Fleet) tendPool() (missing *quota, unsettled bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var short []*profile.Profile
+	var short []*quota
 	keep := map[*Sandbox]bool{}
-	for _, p := range f.Catalog.Profiles() {
+	for _, q := range f.quotas() {
 		count, stuck := 0, false
 		for _, s := range f.pool {
-			if status := s.Status(); status.Live() && count < p.WarmPoolSize && f.fresh(s, p) {
+			if status := s.Status(); status.Live() && count < q.size && f.fresh(s, q.profile, q.use) {
 				keep[s], stuck = true, stuck || status.State == api.StateQueued
 				count++
-			} else if !status.Live() && status.Reason.Cause != string(Surplus) && s.Profile.Version == p.Version {
+			} else if !status.Live() && status.Reason.Cause != string(Surplus) && s.poolKey() == q.key {
 				stuck = true // it has failed, and the pause begins when it has ended
 			}
 		}
-		if count < p.WarmPoolSize {
+		if count < q.size {
 			unsettled = true
-			if !stuck && !time.Now().Before(f.poolRetries[p.Version].at) {
-				short = append(short, p)
+			if !stuck && !time.Now().Before(f.poolRetries[q.key].at) {
+				short = append(short, q)
 			}
 		}
 	}

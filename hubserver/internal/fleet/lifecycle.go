@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -28,12 +30,13 @@ func (s *Sandbox) bringUp() {
 	}
 	admitted := time.Now()
 	s.saveOrLog()
-	if !s.submit() || !s.awaitReady() {
+	if !s.submit() || !s.awaitReady() || !s.restoreWorkspace() {
 		return
 	}
 	s.Visited()
 	s.advance(func(next *Status) {
 		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", time.Now().UTC()
+		next.ReservedAt = cmp.Or(next.ReservedAt, next.StartedAt)
 	})
 	s.fleet.Reconsider()
 	s.saveOrLog()
@@ -78,7 +81,7 @@ func (s *Sandbox) submit() bool {
 	return s.fleet.retry(s.ctx, "start a sandbox", func() error {
 		err := s.fleet.Runner.Start(s.ctx, s.spec())
 		if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
-			s.beginStop(reasonFor(failure))
+			s.beginStop(s.reasonFor(failure))
 		} else if err != nil {
 			s.holdUp(func(next *Status) { next.Outage = err.Error() })
 		} else {
@@ -93,7 +96,9 @@ func (s *Sandbox) submit() bool {
 func (s *Sandbox) tearDown() {
 	f := s.fleet
 	f.Reconsider()
+	s.keepJobOutput()
 	s.saveOrLog()
+	s.saveWorkspace()
 	if !f.retry(f.ctx, "stop a sandbox", func() error { return f.Runner.Stop(f.ctx, s.ID) }) {
 		return
 	}
@@ -111,10 +116,32 @@ func (s *Sandbox) tearDown() {
 		f.taken[s.Workshop()]--
 	}
 	s.replaces = nil
+	if s.Workshop() == "" {
+		delete(f.latest, s.Owner)
+	}
 	if s.Pooled() {
 		f.leavePool(s)
 	}
 	f.admit()
+}
+
+// keepJobOutput fetches what a job has written if it is the hub that stops it.
+func (s *Sandbox) keepJobOutput() {
+	if status := s.Status(); status.Use.Kind != store.JobKind || status.Reason.Output != "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.fleet.ctx, probeTimeout)
+	defer cancel()
+	if output, _ := s.fleet.Runner.Output(ctx, s.ID); len(output) > 0 {
+		s.update(func(next *Status) {
+			reason := *next.Reason
+			reason.Output = tail(string(output), sandbox.MaxOutput)
+			next.Reason = &reason
+		})
+		s.saving.Lock()
+		defer s.saving.Unlock()
+		s.saved = savedState{}
+	}
 }
 
 // retry reports whether try succeeded before ctx ended.

@@ -5,15 +5,31 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
 // Provide finds a sandbox for a new seat, which takes its owner's name: one
 // from the warm pool if nobody is overtaken by that, or else a new one.
 func (f *Fleet) Provide(workshop string, p *profile.Profile) (*Sandbox, error) {
-	s := f.claim(workshop, p)
+	return f.provide(store.Sandbox{Workshop: workshop}, p)
+}
+
+// ProvideKernel finds a kernel: from the warm pool, if that has one with the
+// same environment and it is to have no workspace.
+func (f *Fleet) ProvideKernel(use store.Use, p *profile.Profile) (*Sandbox, error) {
+	use.Kind = store.KernelKind
+	if use.Workspace != "" {
+		return f.StartFor(NewOwner(use.Kind), use, p)
+	}
+	return f.provide(store.Sandbox{Use: use}, p)
+}
+
+func (f *Fleet) provide(wanted store.Sandbox, p *profile.Profile) (*Sandbox, error) {
+	s := f.claim(wanted.Workshop, wanted.Use, p)
 	if s == nil {
-		return f.Start(newOwner(), workshop, p)
+		wanted.Owner = NewOwner(wanted.Use.Kind)
+		return f.start(wanted, p)
 	}
 	// Before anybody hears of it, or the next hub would hand it out again.
 	if err := s.save(); err != nil {
@@ -24,15 +40,18 @@ func (f *Fleet) Provide(workshop string, p *profile.Profile) (*Sandbox, error) {
 	return s, nil
 }
 
-func (f *Fleet) claim(workshop string, p *profile.Profile) *Sandbox {
+func (f *Fleet) claim(workshop string, use store.Use, p *profile.Profile) *Sandbox {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if use.Kind == store.KernelKind {
+		f.noteUse(p, use)
+	}
 	if len(f.pool) == 0 || !f.hasSeat(workshop) {
 		return nil
 	}
-	s := f.member(p, api.StateRunning)
+	s := f.member(p, use, api.StateRunning)
 	if s == nil {
-		s = f.member(p, api.StateStarting)
+		s = f.member(p, use, api.StateStarting)
 	}
 	if s == nil || f.lastSeatsAreSpokenFor(workshop) {
 		return nil
@@ -42,7 +61,7 @@ func (f *Fleet) claim(workshop string, p *profile.Profile) *Sandbox {
 	f.taken[workshop]++
 	s.Visited()
 	s.update(func(next *Status) {
-		next.Workshop = workshop
+		next.Workshop, next.Use, next.ClaimedAt = workshop, use, time.Now().UTC()
 		if next.State == api.StateRunning {
 			next.StartedAt = time.Now().UTC()
 		}
@@ -52,17 +71,17 @@ func (f *Fleet) claim(workshop string, p *profile.Profile) *Sandbox {
 	return s
 }
 
-func (f *Fleet) member(p *profile.Profile, state api.State) *Sandbox {
+func (f *Fleet) member(p *profile.Profile, use store.Use, state api.State) *Sandbox {
 	for _, s := range f.pool {
-		if s.Status().State == state && f.fresh(s, p) {
+		if s.Status().State == state && f.fresh(s, p, use) {
 			return s
 		}
 	}
 	return nil
 }
 
-func (f *Fleet) fresh(s *Sandbox, p *profile.Profile) bool {
-	return s.Profile.Name == p.Name && s.Profile.Version == p.Version && f.newerImage(s) == ""
+func (f *Fleet) fresh(s *Sandbox, p *profile.Profile, use store.Use) bool {
+	return s.Profile.Name == p.Name && s.poolKey() == keyOf(p, use) && f.newerImage(s) == ""
 }
 
 // lastSeatsAreSpokenFor reports whether those in line will take every free seat.
@@ -81,21 +100,20 @@ func (f *Fleet) lastSeatsAreSpokenFor(workshop string) bool {
 }
 
 // leavePool forgets a member that has ended. After a failure, the pool waits
-// longer each time before it tries that version again.
+// longer each time before it tries that kind again.
 func (f *Fleet) leavePool(s *Sandbox) {
 	f.pool = slices.DeleteFunc(f.pool, func(other *Sandbox) bool { return other == s })
-	delete(f.latest, s.Owner)
 	if s.Status().Reason.Cause == string(Surplus) {
 		f.poolGaveWay = time.Now()
 		return
 	}
-	last := f.poolRetries[s.Profile.Version]
+	last := f.poolRetries[s.poolKey()]
 	if time.Since(last.at) > longestPoolPause {
 		last.pause = 0
 	}
 	if !time.Now().Before(last.at) {
 		pause := min(max(2*last.pause, time.Second), longestPoolPause)
-		f.poolRetries[s.Profile.Version] = poolRetry{at: time.Now().Add(pause), pause: pause}
+		f.poolRetries[s.poolKey()] = poolRetry{at: time.Now().Add(pause), pause: pause}
 	}
 }
 

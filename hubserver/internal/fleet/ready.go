@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/internal/kernel"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -60,7 +62,14 @@ func (s *Sandbox) awaitReady() bool {
 
 func (s *Sandbox) probe(status *Status) error {
 	app := s.Profile.App
-	if app == nil {
+	if status.Use.Kind == store.KernelKind {
+		conn, err := s.Dial(s.ctx, kernel.Ports[kernel.Shell])
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+	if app == nil || status.Use.Kind != store.SeatKind {
 		if status.Phase != sandbox.Running {
 			return sandbox.ErrNotRunning
 		}
@@ -102,7 +111,7 @@ func (s *Sandbox) giveUp(last error) {
 	reason := NeverReady.because(fmt.Sprintf(
 		"It was not ready after %v (%v). An app must listen on $PORT, and in a container on all addresses.", startTimeout, last))
 	if output, err := s.fleet.Runner.Output(s.ctx, s.ID); err == nil {
-		reason.Output = tail(string(output))
+		reason.Output = tail(string(output), keptOutput)
 	}
 	s.beginStop(reason)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
@@ -14,11 +16,15 @@ const defaultIdleTimeout = 90 * time.Minute
 // IdleTimeout is the longer of the one that the sandbox started with and the
 // one that its profile has now, so that an edit never ends a sandbox.
 func (s *Sandbox) IdleTimeout() time.Duration {
-	of := func(p *profile.Profile) time.Duration { return cmp.Or(p.IdleTimeout, defaultIdleTimeout) }
-	if now, err := s.fleet.Catalog.Profile(s.Profile.Name); err == nil {
-		return max(of(s.Profile), of(now))
+	fallback := defaultIdleTimeout
+	if s.Use().Kind == store.KernelKind {
+		fallback = profile.KernelIdleTimeout
 	}
-	return of(s.Profile)
+	timeout := cmp.Or(s.Profile.IdleTimeout, fallback)
+	if now, err := s.fleet.Catalog.Profile(s.Profile.Name); err == nil {
+		timeout = max(timeout, cmp.Or(now.IdleTimeout, fallback))
+	}
+	return min(timeout, cmp.Or(time.Duration(s.activity.limit.Load()), timeout))
 }
 
 // idleAt is when the sandbox is stopped, if nothing more happens. Nobody could
@@ -42,12 +48,20 @@ func (s *Sandbox) EndsAt() time.Time {
 	return at
 }
 
+// lifetime is zero if there is no limit.
+func (s *Sandbox) lifetime() (time.Duration, *api.Reason) {
+	if limit := s.Use().Limit; limit > 0 && limit <= cmp.Or(s.Profile.MaxLifetime, limit) {
+		return limit, Overran.because(fmt.Sprintf("It reached its time limit (max_runtime) of %gs.", limit.Seconds()))
+	}
+	return s.Profile.MaxLifetime, Lifetime.because(fmt.Sprintf("It reached its max_lifetime of %v.", s.Profile.MaxLifetime))
+}
+
 func (s *Sandbox) lifetimeEnd() time.Time {
 	started := s.Status().StartedAt
-	if s.Profile.MaxLifetime == 0 || started.IsZero() {
-		return time.Time{}
+	if limit, _ := s.lifetime(); limit > 0 && !started.IsZero() {
+		return started.Add(limit)
 	}
-	return started.Add(s.Profile.MaxLifetime)
+	return time.Time{}
 }
 
 // reap stops a running sandbox when its time is up, and returns when it stops.
@@ -69,10 +83,11 @@ func (s *Sandbox) reap() {
 func (s *Sandbox) checkTime() time.Duration {
 	end := s.lifetimeEnd()
 	if !end.IsZero() && time.Until(end) <= 0 {
-		s.beginStop(Lifetime.because(fmt.Sprintf("It reached its max_lifetime of %v.", s.Profile.MaxLifetime)))
+		_, reason := s.lifetime()
+		s.beginStop(reason)
 		return 0
 	}
-	if time.Until(s.idleAt()) <= 0 && s.hasBusyKernel() {
+	if time.Until(s.idleAt()) <= 0 && s.inUse() {
 		s.Visited()
 	}
 	left := time.Until(s.idleAt())
@@ -83,4 +98,16 @@ func (s *Sandbox) checkTime() time.Duration {
 		return min(left, time.Until(end))
 	}
 	return left
+}
+
+// inUse is asked before a sandbox is stopped as idle.
+func (s *Sandbox) inUse() bool {
+	switch s.Use().Kind {
+	case store.SeatKind:
+		return s.hasBusyKernel()
+	case store.KernelKind:
+		busy := s.activity.busy.Load()
+		return busy != nil && (*busy)()
+	}
+	return true // it has a time limit instead
 }

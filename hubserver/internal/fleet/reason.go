@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -22,11 +23,16 @@ const (
 	LeftLine    Cause = "left-line"   // its owner did not wait for it
 	Surplus     Cause = "surplus"     // the warm pool no longer needs it, or has no room for it
 	NeverReady  Cause = "never-ready" // its app did not answer in time
+
+	Overran         Cause = "max-runtime" // a job, or a cell that would not stop
+	Misbehaved      Cause = "misbehaved"  // a kernel that broke its protocol
+	NotebookDeleted Cause = "notebook-deleted"
+	Finished        Cause = "finished" // an installer
 )
 
 // Failures are the causes that nobody intended.
 var Failures = []string{
-	string(NeverReady), string(sandbox.Exited), string(sandbox.OutOfMemory), string(sandbox.NoImage), string(sandbox.NoNode),
+	string(NeverReady), string(Misbehaved), string(sandbox.Exited), string(sandbox.OutOfMemory), string(sandbox.NoImage), string(sandbox.NoNode),
 	string(sandbox.TooBig), string(sandbox.StartFailed), string(sandbox.NodeLost), string(sandbox.NodeDrained), string(sandbox.Lost),
 }
 
@@ -37,14 +43,18 @@ func (c Cause) because(detail string) *api.Reason {
 // keptOutput is enough for a stack trace, and small enough to keep for good.
 const keptOutput = 4 << 10
 
-func reasonFor(failure *sandbox.Failure) *api.Reason {
-	reason := &api.Reason{Cause: string(failure.Cause), Detail: failure.Detail, Output: tail(failure.Output)}
+func (s *Sandbox) reasonFor(failure *sandbox.Failure) *api.Reason {
+	kept := keptOutput
+	if s.Use().Kind == store.JobKind {
+		kept = sandbox.MaxOutput
+	}
+	reason := &api.Reason{Cause: string(failure.Cause), Detail: failure.Detail, Output: tail(failure.Output, kept)}
 	if failure.Cause == sandbox.Exited {
 		reason.ExitCode = &failure.ExitCode
 	}
 	return reason
 }
 
-func tail(output string) string {
-	return strings.Clone(strings.ToValidUTF8(output[max(0, len(output)-keptOutput):], "\uFFFD"))
+func tail(output string, kept int) string {
+	return strings.Clone(strings.ToValidUTF8(output[max(0, len(output)-kept):], "\uFFFD"))
 }

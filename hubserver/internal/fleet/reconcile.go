@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -14,11 +15,14 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		return
 	}
 	if seen.Phase == sandbox.Ended {
-		s.beginStop(reasonFor(seen.Failure))
+		s.beginStop(s.reasonFor(seen.Failure))
 		return
 	}
 	s.update(func(next *Status) {
 		next.Phase, next.Node, next.ImageID = seen.Phase, seen.Node, cmp.Or(seen.ImageID, next.ImageID)
+		if next.ReservedAt.IsZero() && (seen.Phase == sandbox.Starting || seen.Phase == sandbox.Running) {
+			next.ReservedAt = time.Now().UTC()
+		}
 	})
 	s.holdUp(func(next *Status) { next.Lacking = seen.Lacking })
 }
@@ -57,7 +61,7 @@ func (f *Fleet) findLost(adopted []*Sandbox) {
 	})
 	for _, s := range adopted {
 		if listed && !exists[s.ID] {
-			s.beginStop(reasonFor(&sandbox.Failure{Cause: sandbox.Lost, Detail: "It vanished while the hub was down."}))
+			s.beginStop(s.reasonFor(&sandbox.Failure{Cause: sandbox.Lost, Detail: "It vanished while the hub was down."}))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -79,7 +80,41 @@ func (s *Sandbox) Status() *Status { return s.status.Load() }
 func (s *Sandbox) Workshop() string { return s.Status().Workshop }
 
 // Pooled reports whether the sandbox is, or ended as, a member of the warm pool.
-func (s *Sandbox) Pooled() bool { return s.Workshop() == "" }
+func (s *Sandbox) Pooled() bool { return s.Status().Pooled() }
+
+// Use returns what the sandbox is for.
+func (s *Sandbox) Use() store.Use { return s.Status().Use }
+
+// AwaitRunning returns once the sandbox is running and recorded as that, or with
+// an error that says why it never will be.
+func (s *Sandbox) AwaitRunning(ctx context.Context) error {
+	status, err := s.await(ctx, func(status *Status) bool { return status.State == api.StateRunning || !status.Live() })
+	if err != nil {
+		return err
+	} else if !status.Live() {
+		return errors.New(strings.TrimSpace(status.Reason.Detail + "\n" + status.Reason.Output))
+	}
+	return s.save()
+}
+
+// AwaitEnd returns the sandbox's last status.
+func (s *Sandbox) AwaitEnd(ctx context.Context) (*Status, error) {
+	return s.await(ctx, func(status *Status) bool { return status.State == api.StateEnded })
+}
+
+func (s *Sandbox) await(ctx context.Context, reached func(*Status) bool) (*Status, error) {
+	for {
+		status := s.Status()
+		if reached(status) {
+			return status, nil
+		}
+		select {
+		case <-status.Changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
 
 // Context ends when the sandbox begins to stop, or the hub does.
 func (s *Sandbox) Context() context.Context { return s.ctx }
@@ -89,7 +124,12 @@ func (s *Sandbox) DialApp(ctx context.Context) (net.Conn, error) {
 	if s.Profile.App == nil {
 		return nil, errors.New("the sandbox has no app")
 	}
-	return s.fleet.Runner.Dial(ctx, s.ID, s.Profile.App.Port)
+	return s.Dial(ctx, s.Profile.App.Port)
+}
+
+// Dial connects to a port of the sandbox.
+func (s *Sandbox) Dial(ctx context.Context, port int) (net.Conn, error) {
+	return s.fleet.Runner.Dial(ctx, s.ID, port)
 }
 
 // Exec runs a command in the sandbox.
@@ -159,12 +199,13 @@ func (s *Sandbox) save() error {
 
 // savedState is what makes a record worth writing again when it changes.
 type savedState struct {
-	state             api.State
-	workshop, imageID string
+	state   api.State
+	pooled  bool
+	imageID string
 }
 
 func savedAs(record store.Sandbox) savedState {
-	return savedState{record.State, record.Workshop, record.ImageID}
+	return savedState{record.State, record.Pooled(), record.ImageID}
 }
 
 func (s *Sandbox) record() store.Sandbox {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -12,7 +13,7 @@ import (
 // shape is the part of a spec that all sandboxes of a profile share.
 func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
 	return sandbox.Spec{
-		Image: p.Image, RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, Egress: f.Config.EgressOf(p),
+		Image: f.Config.ImageOf(p), RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, Egress: f.Config.EgressOf(p),
 		GPU: p.GPU > 0, GPUType: p.GPUType, Spot: p.Spot,
 		Limits: sandbox.Limits{
 			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
@@ -24,13 +25,19 @@ func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
 func (s *Sandbox) spec() sandbox.Spec {
 	spec := s.fleet.shape(s.Profile)
 	spec.ID, spec.Owner = s.ID, s.Owner
+	use, app := s.Use(), s.Profile.App
+	if use.Kind == store.InstallKind {
+		return s.installerSpec(spec)
+	}
 	spec.Env = map[string]string{"SANDHUB_PREFIX": s.Prefix, "SANDHUB_SECRET": s.Token(Secret)}
 	spec.AddressEnv = map[string]string{"SANDHUB_GATEWAY": "{gateway}"}
-	if app := s.Profile.App; app != nil && !app.StripPrefix {
+	if use.Kind == store.SeatKind && app != nil && !app.StripPrefix {
 		s.addJupyterHubEnv(&spec)
 	}
 	maps.Copy(spec.Env, s.Profile.Spec.Env)
-	if app := s.Profile.App; app != nil {
+	if use.Kind != store.SeatKind {
+		s.addWorkload(&spec, use)
+	} else if app != nil {
 		spec.Port = app.Port
 		for _, arg := range app.Command {
 			spec.Command = append(spec.Command, strings.ReplaceAll(arg, "{prefix}", s.Prefix))
@@ -44,8 +51,9 @@ type Purpose string
 
 // The purposes.
 const (
-	Secret Purpose = "sandbox" // by which the gateway knows the sandbox
-	Access Purpose = "access"  // which its app gets by OAuth, for its owner
+	Secret    Purpose = "sandbox" // by which the gateway knows the sandbox
+	Access    Purpose = "access"  // which its app gets by OAuth, for its owner
+	KernelKey Purpose = "kernel"  // which signs its kernel's messages
 )
 
 // Token returns a token that is good for one purpose while the sandbox lives.

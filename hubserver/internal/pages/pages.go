@@ -26,7 +26,7 @@ type Pages struct {
 // New parses nothing yet, so that a hub starts quickly.
 func New(base string, log *slog.Logger) *Pages {
 	return &Pages{Base: base, log: log, templates: sync.OnceValue(func() *template.Template {
-		functions := template.FuncMap{"base": func() string { return base }, "ago": ago, "minutes": minutes}
+		functions := template.FuncMap{"base": func() string { return base }, "ago": ago, "minutes": minutes, "money": money, "inMinutes": inMinutes}
 		return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
 	})}
 }

@@ -42,7 +42,7 @@ const (
 
 // Choices returns the profiles of a workshop that a member of groups may have.
 func (all *Seats) Choices(w api.Workshop, groups []string) []*profile.Profile {
-	return slices.DeleteFunc(all.catalog.Offered(w), func(p *profile.Profile) bool { return !p.Allows(groups) })
+	return slices.DeleteFunc(all.catalog.Offered(w), func(p *profile.Profile) bool { return !all.catalog.Offers(p, groups) })
 }
 
 // Join makes a seat with a sandbox of the named profile. One browser, or one

@@ -48,7 +48,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 		all.add(record)
 	}
 	for _, s := range f.All() {
-		if !s.Pooled() && all.Named(s.Owner) == nil {
+		if s.Workshop() != "" && all.Named(s.Owner) == nil {
 			f.Release(s.Owner, fleet.SeatDeleted, "Its seat was deleted.")
 		}
 	}

@@ -68,6 +68,6 @@ func forgetPool(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = db.Exec(`DELETE FROM sandboxes WHERE workshop = '' AND state != 'ended'`)
+	_, err = db.Exec(`DELETE FROM sandboxes WHERE workshop = '' AND use ->> 'user' IS NULL AND use ->> 'shared' IS NULL AND state != 'ended'`)
 	return errors.Join(err, db.Close())
 }

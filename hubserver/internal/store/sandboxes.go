@@ -10,7 +10,7 @@ import (
 type Sandbox struct {
 	ID          string
 	Owner       string
-	Workshop    string // empty while it is in the warm pool
+	Workshop    string // empty unless it is a seat's
 	Profile     string
 	ProfileSpec api.ProfileSpec
 	ImageID     string // what the image's name meant when it started
@@ -20,14 +20,22 @@ type Sandbox struct {
 	StartedAt   time.Time // when it became ready for its owner
 	ActiveAt    time.Time // when it was last in use
 	EndedAt     time.Time
+	Use         Use
+
+	Version     string // of its profile
+	CostPerHour float64
+	ReservedAt  time.Time // when it got a node
+	ClaimedAt   time.Time // when it left the warm pool
 }
 
-const sandboxColumns = `id, owner, workshop, profile, profile_spec, image_id, state, reason, created_at, started_at, active_at, ended_at`
+const sandboxColumns = `id, owner, workshop, profile, profile_spec, image_id, state, reason, created_at, started_at, active_at, ended_at,
+	use, version, cost_per_hour, reserved_at, claimed_at`
 
 func (b *Sandbox) columns() []any {
 	return []any{
 		&b.ID, &b.Owner, &b.Workshop, &b.Profile, asJSON(&b.ProfileSpec), &b.ImageID, &b.State, asJSON(&b.Reason),
 		millis{&b.CreatedAt}, millis{&b.StartedAt}, millis{&b.ActiveAt}, millis{&b.EndedAt},
+		asJSON(&b.Use), &b.Version, &b.CostPerHour, millis{&b.ReservedAt}, millis{&b.ClaimedAt},
 	}
 }
 
@@ -42,27 +50,30 @@ func (s *Store) CurrentSandboxes() ([]Sandbox, error) {
 
 // Sandbox returns one record, or nil.
 func (s *Store) Sandbox(id string) (*Sandbox, error) {
-	found, err := query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE id = ?`, id)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return first(query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE id = ?`, id))
 }
 
-// Recent returns the latest sandboxes that ended for one of some causes. It
-// looks no further back than a few thousand, however long the hub has run.
+// SandboxOf returns an owner's latest record, or nil.
+func (s *Store) SandboxOf(owner string) (*Sandbox, error) {
+	return first(query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE owner = ? ORDER BY sequence DESC LIMIT 1`, owner))
+}
+
+// Recent returns the latest sandboxes that ended for one of some causes, less jobs
+// that ran to their end. It looks no further back than a few thousand.
 func (s *Store) Recent(causes []string, limit int) ([]Sandbox, error) {
 	return query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes
 		WHERE sequence > (SELECT max(sequence) FROM sandboxes) - 5000 AND state = 'ended'
 			AND reason ->> 'cause' IN (SELECT value FROM json_each(?))
+			AND (use ->> 'kind' IS NOT 'job' OR reason ->> 'cause' != 'exited')
 		ORDER BY ended_at DESC LIMIT ?`, asJSON(&causes), limit)
 }
 
 // PutSandbox records a new sandbox, or what has happened to a known one.
 func (s *Store) PutSandbox(b Sandbox) error {
-	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET workshop = excluded.workshop, image_id = excluded.image_id,
-			state = excluded.state, reason = excluded.reason,
+			state = excluded.state, reason = excluded.reason, use = excluded.use,
+			reserved_at = excluded.reserved_at, claimed_at = excluded.claimed_at,
 			started_at = excluded.started_at, active_at = excluded.active_at, ended_at = excluded.ended_at`, b.columns()...)
 }
 

@@ -136,6 +136,13 @@ func query[T any](s *Store, columns func(*T) []any, statement string, args ...an
 	return all, rows.Err()
 }
 
+func first[T any](rows []T, err error) (*T, error) {
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], err
+}
+
 // jsonColumn reads and writes a value as JSON text.
 type jsonColumn[T any] struct{ value *T }
 

@@ -36,7 +36,7 @@ func (a *API) addProfileRoutes() {
 				detail += fmt.Sprintf("; %s from %.200s to %.200s", c.Field, c.From, c.To)
 			}
 		}
-		return p.API(), a.record(ctx, a.Catalog.PutProfile(p), "put profile", name, detail)
+		return a.Catalog.Describe(p), a.record(ctx, a.Catalog.PutProfile(p), "put profile", name, detail)
 	})
 	deleteRoute(a, "DELETE /api/profiles/{name}", "Delete a profile", func(ctx context.Context, name string) error {
 		return a.record(ctx, a.Catalog.DeleteProfile(name), "delete profile", name, "")

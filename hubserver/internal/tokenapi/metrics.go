@@ -13,7 +13,7 @@ import (
 var (
 	seatsMetric     = prometheus.NewDesc("sandhub_seats", "Seats, with or without a sandbox.", []string{"workshop"}, nil)
 	poolMetric      = prometheus.NewDesc("sandhub_pool_ready", "Sandboxes that wait, ready, in the warm pool.", []string{"profile"}, nil)
-	sandboxesMetric = prometheus.NewDesc("sandhub_sandboxes", "The latest sandbox of each seat, by state.", []string{"state"}, nil)
+	sandboxesMetric = prometheus.NewDesc("sandhub_sandboxes", "Each seat's latest sandbox, and live kernels and jobs, by state.", []string{"state"}, nil)
 )
 
 func (a *API) metrics() http.Handler {

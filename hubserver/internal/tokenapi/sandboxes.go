@@ -1,11 +1,13 @@
 package tokenapi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
@@ -26,7 +28,7 @@ func (a *API) addSandboxRoutes() {
 		return a.sandbox(in.ID)
 	})
 	route(a, "POST /api/sandboxes/{id}/restart", "Restart a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
-		next, err := a.restart(in.ID)
+		next, err := a.restart(ctx, in.ID)
 		return next, a.record(ctx, err, "restart", next.Owner, "sandbox "+in.ID)
 	})
 	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
@@ -52,13 +54,19 @@ func (a *API) sandbox(id string) (api.Sandbox, error) {
 	return describeRecord(*record, profile.Load(record.Profile, record.ProfileSpec)), nil
 }
 
-func (a *API) restart(id string) (api.Sandbox, error) {
+func (a *API) restart(ctx context.Context, id string) (api.Sandbox, error) {
 	old, err := a.sandbox(id)
 	if err != nil {
 		return old, err
 	}
+	if box := a.Fleet.Live(id); box != nil && box.Use().Kind == store.KernelKind {
+		if box, err = a.Compute.RestartSandbox(ctx, compute.CallerOf(ctx), box); err != nil {
+			return old, err
+		}
+		return a.describe(box), nil
+	}
 	owner := a.Seats.Named(old.Owner)
-	if owner == nil {
+	if owner == nil || old.Workshop == "" {
 		return old, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("There is no seat %s: it was deleted, or the sandbox is in the warm pool.", old.Owner)}
 	}
 	next, err := owner.Restart(id, "")
@@ -75,17 +83,22 @@ func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
 	described := describeRecord(record, s.Profile)
 	described.Node, described.Refused = status.Node, status.Refused
 	described.WaitingFor, described.Outage = status.Lacking, status.Outage
-	if owner := a.Seats.Named(s.Owner); owner != nil && status.Live() {
-		if drift := profile.Drift(owner.Drift()); drift != "" {
-			described.Drift = &drift
-		}
+	var changes []profile.Change
+	if owner := a.Seats.Named(s.Owner); owner != nil {
+		changes = owner.Drift()
+	} else if status.Use.Kind == store.KernelKind && !status.Pooled() {
+		changes = a.Compute.Drift(s)
+	}
+	if len(changes) > 0 && status.Live() {
+		described.Drift = new(profile.Drift(changes))
 	}
 	return described
 }
 
 func describeRecord(record store.Sandbox, startedWith *profile.Profile) api.Sandbox {
 	described := api.Sandbox{
-		ID: record.ID, Owner: record.Owner, Workshop: record.Workshop, Pooled: record.Workshop == "", State: record.State,
+		ID: record.ID, Owner: cmp.Or(record.Use.User, record.Owner), Workshop: record.Workshop, Pooled: record.Pooled(), State: record.State,
+		Kind: cmp.Or(string(record.Use.Kind), "seat"), Notebook: record.Use.Notebook,
 		Profile: record.Profile, StartedWith: startedWith.API(), CreatedAt: record.CreatedAt, Reason: record.Reason,
 	}
 	if !record.ActiveAt.IsZero() {

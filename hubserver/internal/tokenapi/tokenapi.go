@@ -1,4 +1,5 @@
-// Package tokenapi serves /api and /metrics, to callers with the hub's token.
+// Package tokenapi serves /api and /metrics, to callers with the hub's token, and
+// /api/compute to those with a user's too.
 package tokenapi
 
 import (
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"reflect"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -17,10 +19,15 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/kernelgateway"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/hubserver/internal/token"
+	"github.com/sandhub/sandhub/hubserver/internal/usage"
 	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/identity"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -30,12 +37,16 @@ type API struct {
 	Catalog *catalog.Catalog
 	Fleet   *fleet.Fleet
 	Seats   *seat.Seats
+	Compute *compute.Service
+	Tokens  *token.Tokens
+	Ledger  *usage.Ledger
 	Store   *store.Store
 	Audit   audit.Log
 	Metrics *prometheus.Registry
 	Log     *slog.Logger
 
-	spec huma.API
+	spec   huma.API
+	routes *http.ServeMux
 }
 
 // Handler serves the routes under a base path that has been stripped. Only the OpenAPI document needs no token.
@@ -51,11 +62,16 @@ func (a *API) Handler(base string) http.Handler {
 	}
 
 	routes := http.NewServeMux()
-	a.spec = humago.New(routes, config)
+	a.spec, a.routes = humago.New(routes, config), routes
 	a.addProfileRoutes()
 	a.addWorkshopRoutes()
 	a.addSandboxRoutes()
 	a.addClusterRoutes()
+	a.addTokenRoutes()
+	a.addNotebookRoutes()
+	a.addJobRoutes()
+	a.addUsageRoute()
+	routes.Handle(kernelgateway.Prefix+"/", kernelgateway.Handler(a.Compute))
 	route(a, "GET /api/audit", "List audit entries", func(_ context.Context, in *auditPage) (api.List[api.AuditEntry], error) {
 		entries, err := a.Store.Audit(in.Before, 1000)
 		return api.List[api.AuditEntry]{Items: append([]api.AuditEntry{}, entries...)}, err
@@ -76,12 +92,10 @@ type auditPage struct {
 	Before int64 `query:"before" doc:"Only entries with a lower sequence number."`
 }
 
-type actorKey struct{}
-
 // record puts a change that succeeded into the audit log, and passes err on.
 func (a *API) record(ctx context.Context, err error, action, target, detail string) error {
 	if err == nil {
-		a.Audit.Record(ctx.Value(actorKey{}).(audit.Actor), action, target, detail)
+		a.Audit.Record(compute.CallerOf(ctx).Actor, action, target, detail)
 	}
 	return err
 }
@@ -89,13 +103,25 @@ func (a *API) record(ctx context.Context, err error, action, target, detail stri
 func (a *API) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		if auth.Matches(auth.Bearer(r), a.Token) {
-			actor := audit.Actor{Name: "api", Address: auth.ClientAddr(r).String()}
-			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
-			return
+		ctx, secret := r.Context(), auth.Bearer(r)
+		by := compute.Caller{Actor: audit.Actor{Name: identity.Root, Address: auth.ClientAddr(r).String()}}
+		if by.Root = auth.Matches(secret, a.Token); !by.Root {
+			user := a.Tokens.WithSecret(secret)
+			if user == nil {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+				problem(w, http.StatusUnauthorized, "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN, or a user's token, as Authorization: Bearer.")
+				return
+			} else if !strings.HasPrefix(r.URL.EscapedPath(), computePrefix) {
+				problem(w, http.StatusForbidden, "A user's token works only under "+computePrefix+".")
+				return
+			}
+			by.Name, by.Groups = user.User, user.Groups
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(user.Valid, cancel)()
 		}
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		problem(w, http.StatusUnauthorized, "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN as Authorization: Bearer.")
+		next.ServeHTTP(w, r.WithContext(compute.WithCaller(ctx, by)))
 	})
 }
 
@@ -128,6 +154,8 @@ func (a *API) explain(err error) error {
 func describeBody[T any](a *API, op *huma.Operation) {
 	registry := a.spec.OpenAPI().Components.Schemas
 	ref := registry.Schema(reflect.TypeFor[T](), true, "")
-	registry.SchemaFromRef(ref.Ref).Required = nil
+	if named := registry.SchemaFromRef(ref.Ref); named != nil {
+		named.Required = nil
+	}
 	op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": {Schema: ref}}}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -32,6 +33,22 @@ type Client struct {
 // PrepareImage makes an image ready. The error is a *sandbox.Failure if it never will be.
 func (c Client) PrepareImage(ctx context.Context, req ImageRequest) (Image, error) {
 	return call[Image](ctx, c, "/v1/images", req)
+}
+
+// HasEnvironment reports whether the node has an environment, which it then keeps for a while.
+func (c Client) HasEnvironment(ctx context.Context, digest string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	return call[bool](ctx, c, "/v1/environments/"+digest+"/has", struct{}{})
+}
+
+// AddEnvironment has the node unpack a tar archive.
+func (c Client) AddEnvironment(ctx context.Context, digest string, archive io.Reader) error {
+	conn, err := send(ctx, c, "/v1/environments/"+digest+"/add", archive, func(*http.Response) error { return nil })
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Stats measures a running sandbox.
@@ -86,7 +103,11 @@ func exchange[In any](ctx context.Context, c Client, path string, in In, read fu
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://node"+path, bytes.NewReader(body))
+	return send(ctx, c, path, bytes.NewReader(body), read)
+}
+
+func send(ctx context.Context, c Client, path string, body io.Reader, read func(*http.Response) error) (*stream, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://node"+path, body)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,9 @@ const (
 	Protocol     = "sandhub-node/v1" // what dial and exec upgrade to
 )
 
+// EnvironmentLabel holds the digest of a container's environment.
+const EnvironmentLabel = "sandhub.environment"
+
 // An ImageRequest asks a node to make an image ready for sandboxes.
 type ImageRequest struct {
 	Name     string `json:"name"`

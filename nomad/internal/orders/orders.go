@@ -17,6 +17,9 @@ import (
 // Variable is the one reserved variable, which holds the encoded Orders.
 const Variable = "SANDHUB_ORDERS"
 
+// EnvironmentMount is where a sandbox finds its environment.
+const EnvironmentMount = "/opt/sandhub-environment"
+
 // Orders are the settings of one sandbox that the wrapper applies. The user's
 // text is here because Nomad interpolates args and env, and has no escape.
 type Orders struct {
@@ -28,6 +31,9 @@ type Orders struct {
 
 	// Scratch lists the tmpfs mounts in which the user may write and run files.
 	Scratch []string `json:"scratch,omitempty"`
+
+	// Environment is the digest of the one host folder that is mounted.
+	Environment string `json:"environment,omitempty"`
 
 	// Egress is for the node agent, which reads it from the container.
 	Egress   egress.Policy `json:"egress,omitzero"`

@@ -25,7 +25,7 @@ CREATE TABLE seats (
   identity    TEXT NOT NULL
 ) STRICT;
 
--- A sandbox with no workshop is in the warm pool.
+-- A sandbox with no workshop and no user is in the warm pool.
 CREATE TABLE sandboxes (
   sequence     INTEGER PRIMARY KEY,
   id           TEXT NOT NULL UNIQUE,
@@ -39,7 +39,14 @@ CREATE TABLE sandboxes (
   created_at   INTEGER NOT NULL,
   started_at   INTEGER NOT NULL,
   active_at    INTEGER NOT NULL,
-  ended_at     INTEGER NOT NULL
+  ended_at     INTEGER NOT NULL,
+  use          TEXT NOT NULL,
+
+  -- What it costs.
+  version       TEXT NOT NULL,
+  cost_per_hour REAL NOT NULL,
+  reserved_at   INTEGER NOT NULL,
+  claimed_at    INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX sandboxes_by_owner ON sandboxes (owner, sequence);
 CREATE INDEX live_sandboxes ON sandboxes (sequence) WHERE state != 'ended';
@@ -60,3 +67,26 @@ CREATE TABLE audit (
   target   TEXT NOT NULL,
   detail   TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE tokens (
+  id          TEXT PRIMARY KEY,
+  secret_hash BLOB NOT NULL UNIQUE,
+  spec        TEXT NOT NULL,
+  created_at  INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE notebooks (
+  id     TEXT PRIMARY KEY,
+  record TEXT NOT NULL
+) STRICT;
+
+-- A job's sandbox has its id as the owner. The payload is emptied at the end.
+CREATE TABLE jobs (
+  id       TEXT PRIMARY KEY,
+  user     TEXT NOT NULL,
+  ended_at INTEGER NOT NULL,
+  job      TEXT NOT NULL,
+  payload  TEXT NOT NULL
+) STRICT;
+CREATE INDEX jobs_by_user ON jobs (user);
+CREATE INDEX jobs_by_end ON jobs (ended_at);

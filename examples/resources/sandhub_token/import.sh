@@ -1,0 +1,1 @@
+terraform import sandhub_token.ada ID   # from GET /api/tokens

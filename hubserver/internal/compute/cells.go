@@ -1,0 +1,179 @@
+package compute
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/kernel"
+)
+
+const (
+	maxCells = 1000 // that wait for one kernel
+
+	// interruptGrace is how long a cell has to stop, once it has overrun.
+	interruptGrace = 5 * time.Second
+)
+
+// A cell is a request that has had no reply. Its clock starts when those before
+// it have had theirs, so that it does not depend on what the kernel says it does.
+type cell struct {
+	request kernel.Header
+	clock   *time.Timer // nil while it waits
+}
+
+func (c *cell) isProbe() bool { return c.request.Session == kernel.HubSession }
+
+// submit sends a request that is held to max_runtime.
+func (k *session) submit(link *kernel.Link, m *kernel.Message) error {
+	k.sending.Lock()
+	defer k.sending.Unlock()
+	k.mu.Lock()
+	c, full := &cell{request: m.Header}, len(k.cells) >= maxCells
+	if full && !c.isProbe() || k.ctx.Err() != nil {
+		k.mu.Unlock()
+		return refuse(http.StatusTooManyRequests, "The kernel takes no more cells for now: it is stopping, or %d are waiting.", maxCells)
+	}
+	k.cells = append(k.cells, c)
+	k.startClocks()
+	k.mu.Unlock()
+	_ = link.Send(m) // if that fails, the next link finds out what became of the cell
+	return nil
+}
+
+// startClocks needs k.mu. Each subshell runs one cell at a time.
+func (k *session) startClocks() {
+	running := map[string]bool{}
+	for _, c := range k.cells {
+		if !running[c.request.Subshell] && c.clock == nil {
+			k.wind(c, k.box.Profile.Runtime(), k.overrun)
+		}
+		running[c.request.Subshell] = true
+	}
+}
+
+// wind needs k.mu.
+func (k *session) wind(c *cell, after time.Duration, then func(*cell)) {
+	if c.clock != nil {
+		c.clock.Stop()
+	}
+	c.clock = time.AfterFunc(after, func() {
+		k.mu.Lock()
+		pending := slices.Contains(k.cells, c) && k.ctx.Err() == nil
+		if unreachable := k.link == nil; pending && unreachable {
+			k.wind(c, interruptGrace, then) // it may have ended long ago
+			pending = false
+		}
+		k.mu.Unlock()
+		if pending {
+			then(c)
+		}
+	})
+}
+
+func (k *session) overrun(c *cell) {
+	limit := fmt.Sprintf("max_runtime (%gs)", k.box.Profile.Runtime().Seconds())
+	k.mu.Lock()
+	k.wind(c, interruptGrace, func(*cell) {
+		k.box.Stop(fleet.Overran, "A cell ran for longer than "+limit+", and did not stop when it was interrupted.")
+	})
+	k.mu.Unlock()
+	notice := kernel.Notice(c.request, "The cell has run for longer than "+limit+", so it is interrupted. Variables are kept.")
+	// The notice goes first, unless a slow client holds it up.
+	interrupt := sync.OnceFunc(func() { _ = k.interruptCell(c) })
+	defer time.AfterFunc(interruptGrace/5, interrupt).Stop()
+	k.deliver(notice)
+	interrupt()
+}
+
+func (k *session) interruptCell(c *cell) error {
+	k.mu.Lock()
+	pending := slices.Contains(k.cells, c)
+	k.mu.Unlock()
+	if !pending {
+		return nil
+	}
+	return k.interrupt()
+}
+
+func (k *session) interrupt() error {
+	k.mu.Lock()
+	link := k.link
+	k.mu.Unlock()
+	if link == nil {
+		return refuse(http.StatusServiceUnavailable, "The kernel cannot be reached for now. Try again.")
+	}
+	return link.Send(kernel.New(kernel.Control, "interrupt_request", kernel.Header{}, struct{}{}))
+}
+
+// runsCellOf gives the benefit of the doubt for a cell from before the hub's restart.
+func (k *session) runsCellOf(notebook string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.ContainsFunc(k.cells, func(c *cell) bool {
+		return c.clock != nil && (c.request.Username == notebook || c.isProbe())
+	})
+}
+
+// settle takes in one of the kernel's messages.
+func (k *session) settle(m *kernel.Message) {
+	var lost []*cell
+	k.mu.Lock()
+	at := slices.IndexFunc(k.cells, func(c *cell) bool { return c.request.ID == m.Parent.ID && c.request.Username == m.Parent.Username })
+	switch {
+	case at >= 0 && m.Channel == kernel.Shell:
+		if k.cells[at].isProbe() {
+			lost, at = k.takeCells(at), 0 // they ended while the hub was not listening
+		} else {
+			k.box.Visited()
+		}
+		if clock := k.cells[at].clock; clock != nil {
+			clock.Stop()
+		}
+		k.cells = slices.Delete(k.cells, at, at+1)
+		k.startClocks()
+	case at < 0 && m.Header.Type == "execute_input" && len(k.cells) > 0 && k.cells[0].isProbe():
+		k.wind(k.cells[0], k.box.Profile.Runtime(), k.overrun) // the next of the last hub's cells has begun
+	}
+	k.mu.Unlock()
+	k.abandon(lost, "ConnectionLost", "The hub lost its connection to the kernel, and with it this cell's result.")
+	k.deliver(m)
+}
+
+// takeCells needs k.mu, and removes the oldest.
+func (k *session) takeCells(count int) []*cell {
+	taken := slices.Clone(k.cells[:count])
+	k.cells = slices.Delete(k.cells, 0, count)
+	for _, c := range taken {
+		if c.clock != nil {
+			c.clock.Stop()
+		}
+	}
+	return taken
+}
+
+type failure struct {
+	Status    string   `json:"status,omitempty"`
+	Name      string   `json:"ename"`
+	Value     string   `json:"evalue"`
+	Traceback []string `json:"traceback"`
+}
+
+// failedCell is what a kernel would say of a cell that raised an error.
+func failedCell(request kernel.Header, name, why string) []*kernel.Message {
+	content := failure{Name: name, Value: why, Traceback: []string{why}}
+	shown := kernel.New(kernel.IOPub, "error", request, content)
+	content.Status = "error"
+	return []*kernel.Message{shown, kernel.New(kernel.Shell, "execute_reply", request, content), kernel.Status(request, "idle")}
+}
+
+func (k *session) abandon(cells []*cell, name, why string) {
+	for _, c := range cells {
+		for _, m := range failedCell(c.request, name, why) {
+			k.deliver(m)
+		}
+	}
+}

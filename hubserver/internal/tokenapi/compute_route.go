@@ -1,0 +1,113 @@
+package tokenapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
+)
+
+const (
+	computePrefix = "/api/compute/"
+	maxBody       = 1 << 20
+	bodyTimeout   = 30 * time.Second
+)
+
+// none is the body of a request or an answer that has none.
+type none struct{}
+
+// A call is a request under computePrefix.
+type call struct {
+	*http.Request
+	by compute.Caller
+	w  http.ResponseWriter
+}
+
+var errTooLarge = &api.Error{Status: http.StatusRequestEntityTooLarge, Detail: "The body is larger than 1 MiB. Pass the data as a table in the warehouse instead."}
+
+func (c call) decode(into any) error {
+	deadlines := http.NewResponseController(c.w)
+	_ = deadlines.SetReadDeadline(time.Now().Add(bodyTimeout))
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.Body, maxBody))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return errTooLarge
+	} else if err == nil {
+		_ = deadlines.SetReadDeadline(time.Time{})
+		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
+		decoder.DisallowUnknownFields()
+		if err = decoder.Decode(into); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil && decoder.More() {
+			err = errors.New("it goes on after its end")
+		}
+	}
+	if err != nil {
+		return &api.Error{Status: http.StatusBadRequest, Detail: fmt.Sprintf("The body is not as /api/openapi.json describes it: %.200s.", strings.TrimPrefix(err.Error(), "json: "))}
+	}
+	return nil
+}
+
+// streamRoute serves a handler that writes its own answer, unless it fails first. Out only describes that.
+func streamRoute[In, Out any](a *API, pattern, summary, mediaType string, handle func(call, In) error, parameters ...*huma.Param) {
+	op := operation(pattern, summary)
+	op.Parameters, op.Responses = parameters, map[string]*huma.Response{"204": {Description: "Done"}}
+	if strings.Contains(op.Path, "{id}") {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
+	}
+	hasBody := reflect.TypeFor[In]() != reflect.TypeFor[none]()
+	if hasBody {
+		describeBody[In](a, &op)
+	}
+	if out := reflect.TypeFor[Out](); out != reflect.TypeFor[none]() {
+		schema := a.spec.OpenAPI().Components.Schemas.Schema(out, true, "")
+		op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{mediaType: {Schema: schema}}}}
+	}
+	a.spec.OpenAPI().AddOperation(&op)
+	a.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		var err error
+		c := call{Request: r, by: compute.CallerOf(r.Context()), w: w}
+		if hasBody {
+			err = c.decode(&in)
+		}
+		if err == nil {
+			err = handle(c, in)
+		}
+		if err != nil {
+			refusal, _ := errors.AsType[huma.StatusError](a.explain(err))
+			problem(w, refusal.GetStatus(), refusal.Error())
+		}
+	})
+}
+
+// computeRoute serves a function's result as JSON. Unlike route, it takes a body whatever its Content-Type.
+func computeRoute[In, Out any](a *API, pattern, summary string, handle func(call, In) (Out, error), parameters ...*huma.Param) {
+	streamRoute[In, Out](a, pattern, summary, "application/json", func(c call, in In) error {
+		out, err := handle(c, in)
+		if _, empty := any(out).(none); err == nil && empty {
+			c.w.WriteHeader(http.StatusNoContent)
+		} else if err == nil {
+			c.answer(out)
+		}
+		return err
+	}, parameters...)
+}
+
+func (c call) answer(body any) {
+	c.w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(c.w).Encode(body)
+}
+
+func queryParameter(name, description string) *huma.Param {
+	return &huma.Param{Name: name, In: "query", Description: description, Schema: &huma.Schema{Type: "string"}}
+}
