@@ -59,6 +59,7 @@ func TestASetOfPackagesIsInstalledOnce(t *testing.T) {
 	if job, err := hub.API.Job(ctx, first.ID, 60e9); err != nil || job.Output != "hello one!\n" || installs(hub) != 2 {
 		t.Errorf("after %d installs, with the interrupted one, got %+v, %v", installs(hub), job, err)
 	}
+	expectText(t, runJob(t, hub.API, api.JobSpec{Command: []string{"printenv", "PATH"}, Notebook: "n0"}).Output, "/files/bin:")
 	n := notebook(t, hub.API, "n0", api.NotebookSpec{Packages: &[]string{"nowhere"}})
 	expectText(t, n.Lock+*n.Drift, "greeting==1.0\npunctuation==1.0", "packages from greeting<2 to nowhere")
 	_, err := hub.API.RestartKernel(ctx, "n0")

@@ -229,7 +229,7 @@ func TestAJobGetsItsInputsAndKeepsItsOutput(t *testing.T) {
 	if job := runJob(t, hub.API, api.JobSpec{Code: "import json, sys; print(len(json.load(sys.stdin))); sys.exit(3)", Inputs: inputs}); *job.ExitCode != 3 || job.Output != "46080\n" {
 		t.Errorf("got %+v", job)
 	}
-	if job := runJob(t, hub.API, api.JobSpec{Command: []string{"sh", "-c", "echo '${so far}'; sleep 600"}, Timeout: 2}); job.Reason.Cause != "max-runtime" || job.Output != "${so far}\n" {
+	if job := runJob(t, hub.API, api.JobSpec{Command: []string{"python3", "-c", "import time; print('${so far}'); time.sleep(600)"}, Timeout: 2}); job.Reason.Cause != "max-runtime" || job.Output != "${so far}\n" {
 		t.Errorf("got %+v", job)
 	}
 	mark := t.TempDir() + "/runs"

@@ -17,10 +17,14 @@ import (
 // definition. They are sent only once it is recorded as running, and a sandbox
 // that has been is never started again: so no crash can run a job twice.
 const (
-	awaitFiles   = `until [ -e .job/ready ]; do sleep 0.05; done; exec "$@" <.job/inputs.json`
+	awaitFiles   = `until [ -e .job/ready ]; do sleep 0.05; done; ` + setVariables + `exec "$@" <.job/inputs.json`
 	receiveFiles = `if [ -e .job/ready ]; then cat >/dev/null; else tar -xmf -; fi`
 	codeFile     = ".job/job.py"
 )
+
+// setVariables finds the packages' programs, and keeps Python from holding back
+// output that would be lost if the job were stopped.
+const setVariables = `export PYTHONUNBUFFERED=1; [ -z "$SANDHUB_ENVIRONMENT" ] || PATH=$SANDHUB_ENVIRONMENT/bin:$PATH; `
 
 // A job is one that has no stored result yet.
 type job struct {
