@@ -126,6 +126,9 @@ func TestAHostileKernelCostsTheHubNothing(t *testing.T) {
 	hub := rig.Local(t, "")
 	ada := hub.User("ada")
 	expectText(t, rig.Cell(t, ada, "a", "print('x' * 200_000_000)"), "was left out")
+	if _, last := rig.TryCell(t, ada, "a", "raise ValueError('x' * 5_000_000)"); last.ErrorName != "ReplyTooLarge" {
+		t.Errorf("got %.200v", last)
+	}
 	received := 0
 	_, err := ada.Execute(t.Context(), "a", "while True: print('x' * 100_000, flush=True)", func(o api.Output) {
 		if received += len(o.Text); received > 200e6 && received-len(o.Text) <= 200e6 {

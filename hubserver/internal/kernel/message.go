@@ -101,7 +101,7 @@ func orEmpty(object json.RawMessage) []byte {
 	return object
 }
 
-// parse returns nil for what is not a message. One that was cut becomes a notice.
+// parse returns nil for what is not a message. One that was cut becomes a notice, or a failed reply.
 func parse(channel Channel, frames [][]byte, key string, dropped uint64) *Message {
 	const maxHeader = 4 << 10
 	at := slices.IndexFunc(frames, func(frame []byte) bool { return bytes.Equal(frame, delimiter) })
@@ -114,7 +114,11 @@ func parse(channel Channel, frames [][]byte, key string, dropped uint64) *Messag
 		return nil
 	}
 	if dropped > 0 && len(m.Content) == 0 {
-		return Notice(m.Parent, fmt.Sprintf("An output of %d MiB was left out. The most is %d MiB at once.", dropped>>20, MaxMessage>>20))
+		why := fmt.Sprintf("An output of %d MiB was left out. The most is %d MiB at once.", dropped>>20, MaxMessage>>20)
+		if channel == Shell || channel == Control { // somebody waits for this reply
+			return New(channel, m.Header.Type, m.Parent, map[string]any{"status": "error", "ename": "ReplyTooLarge", "evalue": why, "traceback": []string{}})
+		}
+		return Notice(m.Parent, why)
 	}
 	if !hmac.Equal(signature, sign(key, parts)) {
 		return nil
