@@ -117,9 +117,11 @@ func TestMaxRuntimeInterruptsAndKillsOnlyIfItMust(t *testing.T) {
 	text, _ := rig.TryCell(t, ada, "a", "x = 41\nwhile True: pass")
 	expectText(t, text, "max_runtime (2s)", "KeyboardInterrupt")
 	expectText(t, rig.Cell(t, ada, "a", "x"), "41")
+	deaf := begin(t, ada, "b", "import os, time; time.sleep(0.2); os.execvp('sleep', ['sleep', '600'])") // which closes its sockets
 	id := notebook(t, ada, "a", api.NotebookSpec{}).Sandbox
 	text, _ = rig.TryCell(t, ada, "a", "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)")
 	expectText(t, text, "KernelDied", "did not stop", awaitEnd(t, hub, id).Detail)
+	expectText(t, deaf().ErrorValue, "max_runtime (2s)", "does not answer")
 }
 
 func TestAHostileKernelCostsTheHubNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -23,6 +24,7 @@ const (
 type cell struct {
 	request kernel.Header
 	clock   *time.Timer // nil while it waits
+	silent  bool        // when it was last found overdue, its node answered and its kernel did not
 }
 
 func (c *cell) isProbe() bool { return c.request.Session == kernel.HubSession }
@@ -62,20 +64,39 @@ func (k *session) wind(c *cell, after time.Duration, then func(*cell)) {
 	}
 	c.clock = time.AfterFunc(after, func() {
 		k.mu.Lock()
-		pending := slices.Contains(k.cells, c) && k.ctx.Err() == nil
-		if unreachable := k.link == nil; pending && unreachable {
-			k.wind(c, interruptGrace, then) // it may have ended long ago
-			pending = false
-		}
+		pending, linked := slices.Contains(k.cells, c) && k.ctx.Err() == nil, k.link != nil
 		k.mu.Unlock()
-		if pending {
+		if pending && linked {
 			then(c)
+		} else if pending {
+			k.awaitOverdue(c, then)
 		}
 	})
 }
 
+// awaitOverdue waits out a node that cannot be reached, since the cell may have
+// ended long ago. A kernel that is silent on a node that answers has hung up.
+func (k *session) awaitOverdue(c *cell, then func(*cell)) {
+	ctx, cancel := context.WithTimeout(k.ctx, interruptGrace)
+	defer cancel()
+	_, outage := k.box.Stats(ctx)
+	k.mu.Lock()
+	silent := outage == nil && k.link == nil && slices.Contains(k.cells, c)
+	hungUp := silent && c.silent
+	c.silent = silent
+	k.wind(c, interruptGrace, then)
+	k.mu.Unlock()
+	if hungUp {
+		k.box.Stop(fleet.Overran, "A cell ran for longer than "+k.limit()+", and the kernel does not answer.")
+	}
+}
+
+func (k *session) limit() string {
+	return fmt.Sprintf("max_runtime (%gs)", k.box.Profile.Runtime().Seconds())
+}
+
 func (k *session) overrun(c *cell) {
-	limit := fmt.Sprintf("max_runtime (%gs)", k.box.Profile.Runtime().Seconds())
+	limit := k.limit()
 	k.mu.Lock()
 	k.wind(c, interruptGrace, func(*cell) {
 		k.box.Stop(fleet.Overran, "A cell ran for longer than "+limit+", and did not stop when it was interrupted.")
