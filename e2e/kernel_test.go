@@ -185,13 +185,17 @@ func TestAKernelIsReapedOnlyWithNoCellAndNoClient(t *testing.T) {
 }
 
 func TestASharedKernelGivesEachNotebookItsOwnOutputs(t *testing.T) {
-	hub := rig.Local(t, `profile "pad" { shared = true }`)
+	hub := rig.Local(t, `
+		default_profile = "pad"
+		profile "pad" { shared = true }
+		profile "own" {}`)
 	ada, grace := hub.User("ada"), hub.User("grace")
 	listener := attach(t, hub, grace, "b")
 	expectText(t, rig.Cell(t, ada, "a", "x = 41; print('for ada')"), "for ada")
 	end := begin(t, ada, "a", "import time; time.sleep(1)")
 	_, _ = grace.InterruptKernel(t.Context(), "b")
 	_, _ = grace.StopKernel(t.Context(), "other")
+	notebook(t, ada, "a", api.NotebookSpec{Profile: new("own")}) // her cell still gets its answer
 	if last, got := end(), rig.Cell(t, grace, "b", "print('for grace', x)"); last.Status != "ok" || got != "for grace 41" || len(hub.Sandboxes()) != 1 {
 		t.Errorf("got %+v, %q and %+v", last, got, hub.Sandboxes())
 	}

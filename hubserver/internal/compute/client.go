@@ -27,8 +27,9 @@ type Client struct {
 
 	notebook *Notebook
 	by       Caller
-	lasting  bool                   // it is there for more than one cell
-	session  atomic.Pointer[string] // in its requests' headers
+	lasting  bool                    // it is there for more than one cell
+	session  atomic.Pointer[string]  // in its requests' headers
+	kernel   atomic.Pointer[session] // that it last sent to
 
 	writing sync.Mutex
 	write   func(*kernel.Message) error
@@ -78,8 +79,8 @@ func (n *Notebook) attached() []*Client {
 }
 
 // tell gives outputs to every client, and a reply to the one that asked.
-func (n *Notebook) tell(m *kernel.Message) {
-	for _, c := range n.attached() {
+func tell(clients []*Client, m *kernel.Message) {
+	for _, c := range clients {
 		if session := *c.session.Load(); m.Channel == kernel.IOPub || session == m.Parent.Session || session == "" {
 			c.tell(m)
 		}
@@ -113,6 +114,7 @@ func (c *Client) Send(m *kernel.Message) error {
 	if err != nil {
 		return err
 	}
+	c.kernel.Store(k)
 	link, err := k.awaitLink(c.Context)
 	shared := k.slot.notebook == nil
 	switch {

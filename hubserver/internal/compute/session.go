@@ -189,13 +189,17 @@ func (k *session) awaitLink(ctx context.Context) (*kernel.Link, error) {
 func (k *session) deliver(m *kernel.Message) {
 	n := k.slot.notebook
 	if n == nil {
-		if n = k.slot.service.find(m.Parent.Username); n == nil || n.slot() != k.slot {
-			return
-		}
+		n = k.slot.service.find(m.Parent.Username)
 	}
-	if m.Parent.Session != kernel.HubSession {
-		n.tell(m)
+	if n == nil || m.Parent.Session == kernel.HubSession {
+		return
 	}
+	clients := n.attached()
+	if k.slot != n.own && k.slot != n.slot() {
+		// It has left for another profile, but some may still wait for a cell here.
+		clients = slices.DeleteFunc(slices.Clone(clients), func(c *Client) bool { return c.kernel.Load() != k })
+	}
+	tell(clients, m)
 }
 
 // mourn ends the cells that a kernel took with it, and tells its clients.
@@ -210,7 +214,7 @@ func (k *session) mourn() {
 	k.abandon(lost, "KernelDied", strings.TrimSpace("The kernel has ended, and its variables are lost. "+reason.Detail))
 	if cause := fleet.Cause(reason.Cause); met && cause != fleet.Restarted {
 		for _, n := range k.notebooks() {
-			n.tell(kernel.Status(kernel.Header{}, "restarting")) // as it will, with the next message
+			tell(n.attached(), kernel.Status(kernel.Header{}, "restarting")) // as it will, with the next message
 		}
 	}
 }
