@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
@@ -139,6 +142,68 @@ func TestANotebookIsItsOwnersAndEditors(t *testing.T) {
 			Expect(t, 200, `"idleTimeout":300`)
 		h.Browser().Do("PUT", "/api/compute/notebooks/a", `{"profil": "open"}`, "Authorization", "Bearer "+ada.Token).Expect(t, 400, "profil")
 		expectRunning(t, h, 0)
+	})
+}
+
+// attach opens the gateway's websocket to the notebook "a".
+func attach(t *testing.T, h *hubtest.Hub, token string) *websocket.Conn {
+	t.Helper()
+	const kernels = "/api/compute/gateway/api/kernels"
+	page := h.Browser().Do("POST", kernels, `{"env": {"KERNEL_NOTEBOOK": "a"}}`, "Authorization", "token "+token).Expect(t, 201)
+	conn, _, err := websocket.Dial(t.Context(), h.URL+kernels+"/"+strings.Split(page.Body, `"`)[3]+"/channels",
+		&websocket.DialOptions{HTTPClient: h.API.HTTPClient, HTTPHeader: http.Header{"Authorization": {"token " + token}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.CloseNow() })
+	return conn
+}
+
+func TestWhatAClientHadQueuedDoesNotUndoAStop(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		ctx, ada := t.Context(), h.User("ada")
+		for range 30 { // it is a race
+			conn := attach(t, h, ada.Token)
+			conn.CloseRead(ctx)
+			for range 10 { // which wait, since this kernel never answers
+				_ = conn.Write(ctx, websocket.MessageText, []byte(`{"header": {"msg_id": "1", "msg_type": "kernel_info_request"}}`))
+			}
+			expectRunning(t, h, 1)
+			_, _ = ada.StopKernel(ctx, "a")
+			time.Sleep(time.Second)
+			expectRunning(t, h, 0)
+		}
+	})
+}
+
+func TestRevokingATokenEndsItsConnections(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		issued, _ := h.API.CreateToken(t.Context(), api.TokenSpec{User: "ada"})
+		closed := attach(t, h, issued.Secret).CloseRead(t.Context())
+		if synctest.Wait(); closed.Err() != nil {
+			t.Fatal("it ended by itself")
+		}
+		_ = h.API.RevokeToken(t.Context(), issued.ID)
+		if synctest.Wait(); closed.Err() == nil {
+			t.Error("it is still open")
+		}
+	})
+}
+
+func TestAnEnvironmentIsRemovedAfterAWeekUnused(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		dir := filepath.Join(h.DataDir, "environments")
+		_ = os.MkdirAll(dir, 0o700)
+		for name, days := range map[string]int{"old.tar": 8, "old.lock": 8, "cut.tar.partial": 8, "used.tar": 6, "used.lock": 8} {
+			file, at := filepath.Join(dir, name), time.Now().AddDate(0, 0, -days)
+			if err := errors.Join(os.WriteFile(file, nil, 0o600), os.Chtimes(file, at, at)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		time.Sleep(2 * time.Minute)
+		if left, _ := filepath.Glob(dir + "/*"); !slices.Equal(left, []string{dir + "/used.lock", dir + "/used.tar"}) {
+			t.Errorf("got %q", left)
+		}
 	})
 }
 

@@ -82,7 +82,10 @@ func (n *Notebook) kernel(ctx context.Context) (*session, error) {
 		return k, nil
 	}
 	a := sl.attempt
-	if a == nil {
+	if a == nil && ctx.Err() != nil {
+		sl.mu.Unlock()
+		return nil, ctx.Err() // or what a client had queued would undo the stop that sent it away
+	} else if a == nil {
 		life := sl.service.ctx
 		if sl.notebook != nil {
 			life = n.life
@@ -196,12 +199,12 @@ func (n *Notebook) Stop(by Caller) {
 	if n.own.occupied() {
 		n.service.Audit.Record(by.Actor, "stop kernel", n.ID, "")
 	}
-	n.own.stop(fleet.Stopped, "It was stopped by "+by.Name+".")
 	for _, c := range n.attached() {
 		if c.lasting {
-			c.cancel()
+			c.cancel() // first, or its next message would start another
 		}
 	}
+	n.own.stop(fleet.Stopped, "It was stopped by "+by.Name+".")
 }
 
 // Interrupt interrupts the running cell, if it is this notebook's.
