@@ -102,9 +102,10 @@ func (k *session) converse() error {
 	var greeting sync.WaitGroup
 	greeting.Go(func() { k.greet(ctx, link, heard.Done(), answered.Done()) })
 	err = link.Receive(func(m *kernel.Message) {
-		if m.Channel == kernel.IOPub {
+		switch m.Channel {
+		case kernel.IOPub:
 			hear()
-		} else if m.Channel == kernel.Shell {
+		case kernel.Shell:
 			answer()
 		}
 		k.settle(m)
