@@ -11,6 +11,7 @@ export TESTBED_TOOLS
 export CHECKPOINT_DISABLE := 1
 
 go_build := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
+with_duckdb := CGO_ENABLED=1 go build -trimpath -tags duckdb_arrow -ldflags '-s -X main.version=$(VERSION)'
 with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
 own_os := $(shell go env GOOS)
@@ -23,7 +24,7 @@ xterm := hubserver/internal/pages/static/xterm
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
-.PHONY: dev test build install release docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub $(for_hosts)
+.PHONY: dev test build install release docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
 .PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -32,13 +33,20 @@ dev: bin/sandhub
 test:
 	go test -race ./...
 
-build: bin/sandhub bin/terraform-provider-sandhub bin/sandhub_linux_$(own_arch)
+build: bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub_linux_$(own_arch)
 
 bin/sandhub: $(xterm)/LICENSE
 	$(go_build) -o $@ ./cmd/sandhub
 
 bin/terraform-provider-sandhub:
 	$(go_build) -o $@ .
+
+bin/sandhub-sql:
+	$(with_duckdb) -o $@ ./cmd/sandhub-sql
+
+# A hub that can run queries in its own process.
+bin/sandhub-duckdb: $(xterm)/LICENSE
+	$(with_duckdb) -o $@ ./cmd/sandhub
 
 # sandhub_host uploads the one that suits the machine, from beside the provider.
 $(for_hosts): bin/sandhub_linux_%: bin/sandhub
@@ -61,7 +69,7 @@ bench: testbed-needs
 	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m ./bench
 
 # The testbed has no network.
-testbed-needs: build
+testbed-needs: build bin/sandhub-duckdb
 	scripts/install-tools e2e
 	go mod download
 

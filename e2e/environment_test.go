@@ -91,18 +91,9 @@ func TestThePoolIsKeyedByPackagesAndNotForWorkspaces(t *testing.T) {
 	expectText(t, rig.Cell(t, hub.API, "own", "open('kept').read()"), "still here")
 }
 
-// outside makes a namespace beyond the node, and returns a listener there at each of two addresses.
-func outside(t *testing.T) (listed, unlisted net.Listener) {
-	name := filepath.Base(rig.Testbed(t)) + "-outside"
-	rig.Run(t, "sh", "-ec", `ip netns add "$0"; ip link add outside0 type veth peer name eth0 netns "$0"
-		ip address add 10.81.0.1/24 dev outside0; ip link set outside0 up
-		ip -n "$0" address add 10.81.0.2/24 dev eth0; ip -n "$0" address add 10.81.0.3/24 dev eth0; ip -n "$0" link set eth0 up; ip -n "$0" link set lo up`, name)
-	t.Cleanup(func() { rig.Run(t, "sh", "-c", `ip link delete outside0; ip netns delete "$0"`, name) })
-	return rig.ListenIn(t, name, "10.81.0.2:0"), rig.ListenIn(t, name, "10.81.0.3:0")
-}
-
 func TestStockJupyterLabDrawsAPlotOnNomadThroughTheGateway(t *testing.T) {
-	listed, unlisted := outside(t)
+	beyond := rig.Outside(t)
+	listed, unlisted := rig.ListenIn(t, beyond, "10.81.0.2:0"), rig.ListenIn(t, beyond, "10.81.0.3:0")
 	index := rig.NewIndex(t, listed)
 	hub := rig.OnNomad(t, fmt.Sprintf(`
 		admins        = ["ada"]

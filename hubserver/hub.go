@@ -27,6 +27,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/usage"
 	"github.com/sandhub/sandhub/hubserver/internal/web"
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/query"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -40,6 +41,9 @@ type Options struct {
 
 	// NewRunner makes the runner, once the hub has read its own id.
 	NewRunner func(hubID string) (sandbox.Runner, error)
+
+	// NewEngine makes what runs SQL, if there is a warehouse.
+	NewEngine func(query.Settings) (query.Engine, error)
 
 	// Ready is called when the hub begins to serve.
 	Ready func()
@@ -70,8 +74,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
+	sql, broker, err := openData(opts, db)
+	if err != nil {
+		return err
+	}
+	defer sql.Close()
 	metrics := prometheus.NewRegistry()
-	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: log, Config: cfg, Catalog: definitions, Metrics: metrics})
+	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: log, Config: cfg, Catalog: definitions, Metrics: metrics, Broker: broker})
 	if err != nil {
 		return err
 	}
@@ -106,7 +115,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
 	codes := auth.NewTickets(2 * time.Minute)
-	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes, codes)) })
+	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes, notebooks, sql, codes)) })
 	background.Go(func() { seats.Sweep(running, log) })
 	ledger := usage.New(db, cfg.SpendLimit, metrics, log)
 	background.Go(func() { ledger.Watch(running) })
@@ -119,7 +128,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	shown := pages.New(cfg.URL.Path, log)
 	tokenAPI := &tokenapi.API{
 		Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Audit: changes, Metrics: metrics, Log: log,
-		Compute: notebooks, Tokens: tokens, Ledger: ledger,
+		Compute: notebooks, Queries: sql, Tokens: tokens, Ledger: ledger,
 	}
 	site := web.New(web.Options{
 		Config: cfg, Catalog: definitions, Seats: seats, Pages: shown, Signer: db.Secret, Codes: codes,

@@ -23,7 +23,7 @@ type ordec struct {
 }
 
 func newOrdec(h *hubtest.Hub, spec sandbox.Spec) ordec {
-	_, env := spec.Bind("0.0.0.0", spec.Port, "", "")
+	_, env := spec.Bind(sandbox.Places{Host: "0.0.0.0", Port: spec.Port})
 	return ordec{h, spec.ID, env}
 }
 

@@ -18,7 +18,9 @@ var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`
 
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	image := p.image
-	command, env := spec.Bind("0.0.0.0", spec.Port, serviceURL(image.Gateway, firewall.GatewayPort), orders.EnvironmentMount)
+	command, env := spec.Bind(sandbox.Places{
+		Host: "0.0.0.0", Port: spec.Port, Gateway: serviceURL(image.Gateway, firewall.GatewayPort), Environment: orders.EnvironmentMount, Temp: "/tmp",
+	})
 	announceProxy(env, spec.Egress, image.Gateway)
 	env["HOME"] = image.WorkDir
 	switch {

@@ -89,13 +89,16 @@ func (r *profileResource) put(ctx context.Context, plan, config tftypes.Value, d
 		return err
 	}
 	held, err := client.PutProfile(ctx, p.Name, p.Spec)
-	warnIfUnavailable(held, diags)
+	passOnWarnings(held, diags)
 	return err
 }
 
-func warnIfUnavailable(held api.Profile, diags *diag.Diagnostics) {
+func passOnWarnings(held api.Profile, diags *diag.Diagnostics) {
 	if held.Unavailable != "" {
 		diags.AddWarning(fmt.Sprintf("Profile %q is never offered", held.Name), held.Unavailable)
+	}
+	if held.Warning != "" {
+		diags.AddWarning(fmt.Sprintf("Profile %q has a limitation", held.Name), held.Warning)
 	}
 }
 
@@ -114,7 +117,7 @@ func (r *profileResource) Read(ctx context.Context, req resource.ReadRequest, re
 	case err != nil:
 		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "version") == "")...)
 	default:
-		warnIfUnavailable(held, &resp.Diagnostics)
+		passOnWarnings(held, &resp.Diagnostics)
 		resp.State.Raw = sameProfile.keepPrior(objectOf(ctx, profileSchema, heldProfileState(held), &resp.Diagnostics), req.State.Raw)
 	}
 }

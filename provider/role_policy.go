@@ -24,7 +24,7 @@ func readPolicy(warehouse, partition string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return folder.S3ReadPolicy(partition)
+	return folder.S3ReadPolicy(partition, "")
 }
 
 func sameFolder(a, b string) bool {

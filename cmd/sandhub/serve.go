@@ -9,6 +9,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/process"
+	"github.com/sandhub/sandhub/internal/query"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad"
 )
@@ -47,6 +48,8 @@ func hubOptions(cfg *config.Config) (hubserver.Options, error) {
 		}
 		return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
 	}
+	opts.NewEngine = func(settings query.Settings) (query.Engine, error) { return newEngine(cfg, settings, opts.Log) }
 	opts.Listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
+	unmapStartUpCode()
 	return opts, cfg.CheckListener()
 }

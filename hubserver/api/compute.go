@@ -78,11 +78,14 @@ type Notebook struct {
 	Drift         *string      `json:"drift" doc:"What a restart would change, or null."`
 	Environment   string       `json:"environment,omitempty" doc:"The digest of the kernel's packages."`
 	Lock          string       `json:"lock,omitempty" doc:"The exact versions in it."`
+
+	Credential *StorageCredential `json:"credential,omitempty"`
 }
 
 // Cell is code to run.
 type Cell struct {
 	Code string `json:"code"`
+	ID   string `json:"cell,omitempty" doc:"Its name in the records of its queries. Default: a new one."`
 }
 
 // Output is one line of the answer to a Cell: one of Jupyter's messages, by its
@@ -103,6 +106,7 @@ type Output struct {
 
 	ExecutionCount int    `json:"execution_count,omitempty"`
 	Status         string `json:"status,omitempty" enum:"ok,error,aborted" doc:"In the last line."`
+	Cell           string `json:"cell,omitempty" doc:"In the last line: its name in the records of its queries."`
 }
 
 // JobSpec asks for a batch job. It has Code or a Command.
@@ -129,4 +133,6 @@ type Job struct {
 	ExitCode  *int       `json:"exitCode" doc:"Null unless its command ended by itself."`
 	Output    string     `json:"output" doc:"The last 64 KiB of standard output and error, once it has ended."`
 	Reason    *Reason    `json:"reason"`
+
+	Credential *StorageCredential `json:"credential,omitempty" doc:"Once it has ended."`
 }

@@ -42,5 +42,6 @@ type Profile struct {
 	Version     string  `json:"version" doc:"A hash of the fields that shape a sandbox."`
 	CostPerHour float64 `json:"costPerHour,omitempty" doc:"At the hub's cost_rates."`
 	Unavailable string  `json:"unavailable,omitempty" doc:"Why it is never offered."`
+	Warning     string  `json:"warning,omitempty" doc:"What will not work with it."`
 	ReadOnly    bool    `json:"readOnly,omitempty" doc:"The hub's config file defines it."`
 }

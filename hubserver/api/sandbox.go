@@ -34,6 +34,8 @@ type Sandbox struct {
 	CreatedAt   time.Time  `json:"createdAt"`
 	EndedAt     *time.Time `json:"endedAt"`
 	Reason      *Reason    `json:"reason" doc:"Why it is stopping or has ended."`
+
+	Credential *StorageCredential `json:"credential,omitempty"`
 }
 
 // Reason says why a sandbox ended.

@@ -30,7 +30,7 @@ type Compute struct {
 
 const defaultPackageIndex = "https://pypi.org/simple"
 
-func (c *Compute) read(f *file) error {
+func (c *Compute) readCompute(f *file) error {
 	var problems []string
 	refuse := func(condition bool, format string, args ...any) {
 		if condition {

@@ -18,6 +18,7 @@ import (
 type Config struct {
 	Address
 	Compute
+	Data
 	DataDir        string
 	DefaultProfile string
 	Egress         *egress.Policy // bounds every profile's; nil for no bound

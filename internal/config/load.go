@@ -48,6 +48,21 @@ type file struct {
 	MaxCostPerHour *float64           `hcl:"max_cost_per_hour,optional"`
 	SpendLimit     *float64           `hcl:"spend_limit,optional"`
 
+	Warehouse          string `hcl:"warehouse,optional"`
+	WarehouseEndpoint  string `hcl:"warehouse_endpoint,optional"`
+	WarehouseRegion    string `hcl:"warehouse_region,optional"`
+	WarehouseKMSKey    string `hcl:"warehouse_kms_key_arn,optional"`
+	SandboxRoleARN     string `hcl:"sandbox_role_arn,optional"`
+	VendCredentials    bool   `hcl:"vend_credentials,optional"`
+	QueryRunner        string `hcl:"query_runner,optional"`
+	QueryPoolSize      *int   `hcl:"query_pool_size,optional"`
+	QueryTimeout       string `hcl:"query_timeout,optional"`
+	QueryMemory        string `hcl:"query_memory,optional"`
+	QueryMaxRows       *int64 `hcl:"query_max_rows,optional"`
+	QueryMaxBytes      string `hcl:"query_max_bytes,optional"`
+	QueryExtension     string `hcl:"query_extension,optional"`
+	QueryAllowUnsigned bool   `hcl:"query_allow_unsigned,optional"`
+
 	TLS    *TLS   `hcl:"tls,block"`
 	OIDC   *OIDC  `hcl:"oidc,block"`
 	Runner *block `hcl:"runner,block"`
@@ -107,7 +122,7 @@ func Parse(name string, source []byte) (*Config, error) {
 	}
 	var err error
 	c.Address, err = readAddress(&f)
-	errs = append(errs, err, c.readSettings(&f), c.read(&f), c.readEgress(f.Egress), c.readRunner(f.Runner))
+	errs = append(errs, err, c.readSettings(&f), c.readCompute(&f), c.readData(&f), c.readEgress(f.Egress), c.readRunner(f.Runner))
 	if c.OIDC != nil {
 		errs = append(errs, sentences(c.OIDC.finish()))
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/query"
+	"github.com/sandhub/sandhub/internal/query/worker"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/internal/sandbox/memory"
 )
@@ -111,7 +113,10 @@ func (h *Hub) Restart() {
 			Config: cfg, Listen: func(string) (net.Listener, error) { return h.network.listen() },
 			Log:       slog.New(slog.NewTextHandler(h.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 			NewRunner: func(string) (sandbox.Runner, error) { return h.opts.Runner, nil },
-			Ready:     func() { close(ready) },
+			NewEngine: func(settings query.Settings) (query.Engine, error) {
+				return worker.NewPool("sandhub-sql", 1, settings, slog.Default()), nil
+			},
+			Ready: func() { close(ready) },
 		})
 	}()
 	h.stop = func() {

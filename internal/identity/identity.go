@@ -14,12 +14,12 @@ import (
 // Root is the user whom the hub's own token stands for.
 const Root = "api"
 
-var validUser = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._@+'|:-]{0,127}$`)
+var validUser = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._@+'|:-]*$`)
 
 // User returns a name in its one spelling. Its error is a sentence to follow a field's name.
 func User(typed string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(typed))
-	if !validUser.MatchString(name) {
+	if len(name) > 128 || !validUser.MatchString(name) {
 		return "", fmt.Errorf(`%.80q is not a user's name. Write one such as "ada" or "ada@example.org".`, typed)
 	}
 	return name, nil

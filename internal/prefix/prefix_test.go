@@ -18,34 +18,36 @@ func policyOf(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return p.S3ReadPolicy("aws")
+	return p.S3ReadPolicy("aws", "")
 }
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                          "not a folder in a bucket",
-		"acme/data":                 "not a folder in a bucket",
-		"https://acme/data":         "not a folder in a bucket",
-		"s3://acme":                 `such as "s3://acme/warehouse"`,
-		"s3://acme/":                "whole bucket",
-		"s3://acme//":               "whole bucket",
-		"s3:///data":                "bucket's name",
-		"s3://Acme/data":            "bucket's name",
-		"s3://key@acme/data":        "bucket's name",
-		"s3://ac*/data":             "wildcard",
-		"s3://acme/data/*":          "wildcard",
-		"s3://acme/dat?":            "wildcard",
-		"s3://acme/${aws:username}": "variable",
-		"s3://acme/data/..":         "folder above",
-		"s3://acme/.":               "one slash",
-		"s3://acme//data":           "one slash",
-		`s3://acme/a\b`:             "one slash",
-		"s3://acme/data\n":          "cannot be seen",
-		"s3://acme/data ":           "cannot be seen",
-		"s3://acme/data /":          "cannot be seen",
-		"s3://acme/\xff":            "cannot be seen",
-		"gs://acme/data":            "not in S3",
-		"s3://acme/数据":              "Latin-1",
+		"":                                       "not a folder in a bucket",
+		"acme/data":                              "not a folder in a bucket",
+		"https://acme/data":                      "not a folder in a bucket",
+		"s3://acme":                              `such as "s3://acme/warehouse"`,
+		"s3://acme/":                             "whole bucket",
+		"s3://acme//":                            "whole bucket",
+		"s3:///data":                             "bucket's name",
+		"s3://Acme/data":                         "bucket's name",
+		"s3://key@acme/data":                     "bucket's name",
+		"s3://ac*/data":                          "wildcard",
+		"s3://acme/data/*":                       "wildcard",
+		"s3://acme/dat?":                         "wildcard",
+		"s3://acme/${aws:username}":              "variable",
+		"s3://acme/data/..":                      "folder above",
+		"s3://acme/.":                            "one slash",
+		"s3://acme//data":                        "one slash",
+		`s3://acme/a\b`:                          "one slash",
+		"s3://acme/data\n":                       "cannot be seen",
+		"s3://acme/data ":                        "cannot be seen",
+		"s3://acme/data /":                       "cannot be seen",
+		"s3://acme/\xff":                         "cannot be seen",
+		"abfss://acme/data":                      "Azure",
+		"abfss://acme@a1b.dfs.core.windows.net/": "whole bucket",
+		"gs://acme/data":                         "not in S3",
+		"s3://acme/数据":                           "Latin-1",
 
 		"s3://acme/" + strings.Repeat("a", 1000): "shorter",
 	} {
@@ -56,11 +58,11 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestNoPolicyWithoutAPrefixAndAPartition(t *testing.T) {
-	if got, err := (Prefix{}).S3ReadPolicy("aws"); err == nil {
+	if got, err := (Prefix{}).S3ReadPolicy("aws", ""); err == nil {
 		t.Errorf("the zero value gave %s", got)
 	}
 	p, _ := Parse("s3://acme/data")
-	if got, err := p.S3ReadPolicy("*"); err == nil {
+	if got, err := p.S3ReadPolicy("*", ""); err == nil {
 		t.Errorf("a wildcard for a partition gave %s", got)
 	}
 }

@@ -61,15 +61,20 @@ func (r *Runner) plan(spec sandbox.Spec) (b *box, command []string, err error) {
 			return nil, nil, err
 		}
 	}
-	host, gateway := loopback, "http://"+r.gateway.Addr().String()
-	if rec.Headless = spec.Headless; rec.Headless {
-		host, gateway = f.path(socketStem), r.socketPath()
-		rec.Offline = !spec.Egress.Internet && canDenyNetwork()
-	}
 	if spec.Environment != nil {
 		rec.Environment = spec.Environment.Digest
 	}
-	command, own := spec.Bind(host, rec.Port, gateway, r.environments().Files(rec.Environment))
+	at := sandbox.Places{
+		Host: loopback, Port: rec.Port, Gateway: "http://" + r.gateway.Addr().String(),
+		Environment: r.environments().Files(rec.Environment), Temp: f.path(tempDir),
+	}
+	if rec.Headless = spec.Headless; rec.Headless {
+		at.Host = f.path(socketStem)
+	}
+	if rec.Offline = spec.Headless && !spec.Egress.Internet && canDenyNetwork(); rec.Offline {
+		at.Gateway = r.socketPath()
+	}
+	command, own := spec.Bind(at)
 	rec.Env = append(environment(f, own), rec.Mark)
 
 	hubDir, err := os.Getwd()

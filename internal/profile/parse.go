@@ -23,7 +23,7 @@ var RuntimeClasses = []string{"kata", "gvisor", "runc"}
 // Parse validates a definition. Its error is a *fields.Error with every problem.
 func Parse(name string, in fields.Input) (*Profile, error) {
 	r := fields.NewReader(in)
-	r.Ignore("name", "version", "read_only", "cost_per_hour", "unavailable")
+	r.Ignore("name", "version", "read_only", "cost_per_hour", "unavailable", "warning")
 	r.CheckName("name", name)
 	spec := api.ProfileSpec{
 		CPU:           readCPU(r, "cpu"),

@@ -28,9 +28,10 @@ const WebApp = `app = { command = ["serve", ":{port}", "/www"], strip_prefix = t
 // A Hub is bin/sandhub, serving.
 type Hub struct {
 	*Process
-	URL   string
-	API   *api.Client
-	Agent *Process // on Nomad
+	URL     string
+	API     *api.Client
+	Agent   *Process // on Nomad
+	DataDir string   // if it is Local
 
 	t testing.TB
 }
@@ -45,9 +46,16 @@ func Dev(t testing.TB, env []string, args ...string) *Hub {
 // Local runs a hub with the process runner, Python in its PATH, and config as its file.
 func Local(t testing.TB, config string) *Hub {
 	t.Helper()
-	address := FreeAddress(t)
-	file := WriteFile(t, "hub.hcl", fmt.Sprintf("listen = %q\ndata_dir = %q\nadmin_url = \"http://admin.localhost:%s\"\n%s", address, t.TempDir(), Port(address), config))
-	h := serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/sandhub"), "serve", "--config", file))
+	return LocalBuild(t, "sandhub", config)
+}
+
+// LocalBuild is Local with another of the programs in bin.
+func LocalBuild(t testing.TB, program, config string) *Hub {
+	t.Helper()
+	address, dataDir := FreeAddress(t), t.TempDir()
+	file := WriteFile(t, "hub.hcl", fmt.Sprintf("listen = %q\ndata_dir = %q\nadmin_url = \"http://admin.localhost:%s\"\n%s", address, dataDir, Port(address), config))
+	h := serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/"+program), "serve", "--config", file))
+	h.DataDir = dataDir
 	t.Cleanup(func() {
 		profiles, _ := h.API.Profiles(context.Background())
 		for _, p := range profiles {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -113,4 +114,19 @@ func wheel(name, version, requires, source string) []byte {
 	}
 	_ = w.Close()
 	return packed.Bytes()
+}
+
+// DuckDB is a folder with MinIO, DuckDB's httpfs, and a Python that has DuckDB.
+var DuckDB = filepath.Join(os.Getenv("TESTBED_TOOLS"), "duckdb")
+
+// HTTPFS is the path of that extension.
+var HTTPFS = DuckDB + "/duckdb/extensions/v1.5.1/linux_" + runtime.GOARCH + "/httpfs.duckdb_extension"
+
+// PlainDuckDB runs statements in an ordinary DuckDB, in a folder that is also its home, and returns the last one's rows.
+func PlainDuckDB(t testing.TB, dir, statements string) string {
+	t.Helper()
+	return Run(t, "env", "-C", dir, "-i", "HOME="+dir, DuckDB+"/bin/python", "-c", `import duckdb, sys
+db = duckdb.connect(config={"autoinstall_known_extensions": False, "allow_unsigned_extensions": True})
+db.execute(f"LOAD '{sys.argv[1]}'")
+print(db.execute(sys.argv[2]).fetchall())`, HTTPFS, statements)
 }

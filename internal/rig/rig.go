@@ -156,12 +156,27 @@ func (p *Process) AwaitOutput(text string) {
 }
 
 // ResidentMiB returns the program's VmRSS.
-func (p *Process) ResidentMiB() float64 {
+func (p *Process) ResidentMiB() float64 { return p.memory("VmRSS:") }
+
+// PeakMiB returns the most that it has been.
+func (p *Process) PeakMiB() float64 { return p.memory("VmHWM:") }
+
+func (p *Process) memory(field string) float64 {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	_, rest, _ := strings.Cut(string(status), "VmRSS:")
+	_, rest, _ := strings.Cut(string(status), field)
 	kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 	return kib / 1024
 }
 
 // Count returns how often the program has written text.
 func (p *Process) Count(text string) int { return strings.Count(p.Output(), text) }
+
+// Children returns the ids of the program's children that have a name.
+func (p *Process) Children(name string) (pids []int) {
+	out, _ := exec.Command("pgrep", "--parent", strconv.Itoa(p.cmd.Process.Pid), "--exact", name).Output()
+	for field := range strings.FieldsSeq(string(out)) {
+		pid, _ := strconv.Atoi(field)
+		pids = append(pids, pid)
+	}
+	return pids
+}

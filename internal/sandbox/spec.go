@@ -29,7 +29,7 @@ type Spec struct {
 
 	// Headless marks a kernel or a job. It has no app, and may listen on any port
 	// at {host}. A runner can give it Unix sockets instead: {host} is then a path,
-	// to which "-" and the port are added, and {gateway} is the path of a socket.
+	// to which "-" and the port are added, and {gateway} may be the path of a socket.
 	Headless bool
 
 	// Environment, if set, is given to the sandbox at {environment}, read-only.
@@ -42,7 +42,7 @@ type Spec struct {
 	Env map[string]string
 
 	// AddressEnv holds variables that depend on addresses which only the runner
-	// knows: {host}, {port}, {gateway} and {environment} in their values are replaced.
+	// knows: each of the Places, such as {host}, is replaced in their values.
 	AddressEnv map[string]string
 }
 
@@ -61,18 +61,27 @@ type Limits struct {
 	Pids            int64
 }
 
-// Bind returns the command and the variables for an app that is to listen on
-// host and port, reaches the hub at the URL gateway, and has its environment in a
-// folder. A runner that has no port of that number to spare passes another, and
-// maps Spec.Port to it in Dial.
-func (s Spec) Bind(host string, port int, gateway, environment string) (command []string, env map[string]string) {
-	number := strconv.Itoa(port)
+// Places are what only a runner knows of a sandbox.
+type Places struct {
+	// Host and Port are where its app listens. A runner that has no port of the Spec's
+	// number to spare passes another, and maps the one to the other in Dial.
+	Host string
+	Port int
+
+	Gateway     string // the hub's URL
+	Environment string // the folder of its packages
+	Temp        string // a folder of its own that it can write in
+}
+
+// Bind returns a sandbox's command and variables.
+func (s Spec) Bind(at Places) (command []string, env map[string]string) {
+	number := strconv.Itoa(at.Port)
 	for _, arg := range s.Command {
 		command = append(command, strings.ReplaceAll(arg, "{port}", number))
 	}
 	env = make(map[string]string, len(s.Env)+len(s.AddressEnv)+1)
 	maps.Copy(env, s.Env)
-	address := strings.NewReplacer("{host}", host, "{port}", number, "{gateway}", gateway, "{environment}", environment)
+	address := strings.NewReplacer("{host}", at.Host, "{port}", number, "{gateway}", at.Gateway, "{environment}", at.Environment, "{temp}", at.Temp)
 	for name, value := range s.AddressEnv {
 		env[name] = address.Replace(value)
 	}

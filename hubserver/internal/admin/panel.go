@@ -43,8 +43,9 @@ type workshopRow struct {
 
 type profileRow struct {
 	*profile.Profile
-	Ready int // in the pool
-	Room  string
+	Ready   int // in the pool
+	Room    string
+	Warning string
 }
 
 type seatRow struct {
@@ -79,7 +80,7 @@ func (s *Site) panel(w http.ResponseWriter, r *http.Request, by audit.Actor) {
 		view.Workshops = append(view.Workshops, &workshopRow{Workshop: w})
 	}
 	for _, p := range s.Catalog.Profiles() {
-		view.Profiles = append(view.Profiles, &profileRow{Profile: p})
+		view.Profiles = append(view.Profiles, &profileRow{Profile: p, Warning: s.Fleet.OutOfReach(p)})
 	}
 	var running []*fleet.Sandbox
 	for _, box := range s.Fleet.All() {
@@ -127,6 +128,9 @@ func (s *Site) add(view *panelView, box *fleet.Sandbox) bool {
 		row.Note = map[string]string{"pulling": "pulling the image", "running": "waiting for the app"}[string(status.Phase)]
 	case api.StateRunning:
 		view.Running++
+		if status.CredentialError != "" {
+			row.Note = "no fresh storage credential: " + status.CredentialError
+		}
 		workshop.Taken++
 	default:
 		row.Note = status.Reason.Cause

@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,19 +23,26 @@ const (
 // A cell is a request that has had no reply. Its clock starts when those before
 // it have had theirs, so that it does not depend on what the kernel says it does.
 type cell struct {
-	request kernel.Header
-	clock   *time.Timer // nil while it waits
-	silent  bool        // when it was last found overdue, its node answered and its kernel did not
+	request    kernel.Header
+	user, name string      // who sent it, and what their editor calls it
+	clock      *time.Timer // nil while it waits
+	silent     bool        // when it was last found overdue, its node answered and its kernel did not
+}
+
+type cellMetadata struct {
+	ID string `json:"cellId"` // as JupyterLab sends it
 }
 
 func (c *cell) isProbe() bool { return c.request.Session == kernel.HubSession }
 
 // submit sends a request that is held to max_runtime.
-func (k *session) submit(link *kernel.Link, m *kernel.Message) error {
+func (k *session) submit(link *kernel.Link, m *kernel.Message, user string) error {
+	var metadata cellMetadata
+	_ = json.Unmarshal(m.Metadata, &metadata)
 	k.sending.Lock()
 	defer k.sending.Unlock()
 	k.mu.Lock()
-	c, full := &cell{request: m.Header}, len(k.cells) >= maxCells
+	c, full := &cell{request: m.Header, user: user, name: fmt.Sprintf("%.200s", metadata.ID)}, len(k.cells) >= maxCells
 	if full && !c.isProbe() || k.ctx.Err() != nil {
 		k.mu.Unlock()
 		return refuse(http.StatusTooManyRequests, "The kernel takes no more cells for now: it is stopping, or %d are waiting.", maxCells)

@@ -134,7 +134,10 @@ func (c *Client) Send(m *kernel.Message) error {
 			m.Content, _ = json.Marshal(content)
 		}
 	}
-	return k.submit(link, m)
+	if why := k.box.Status().CredentialError; why != "" {
+		c.tell(kernel.Notice(*h, "This kernel could not be given a fresh credential for the warehouse, so reading it directly may fail. sql() needs none. "+why))
+	}
+	return k.submit(link, m, c.by.Name)
 }
 
 // Refuse shows a client why its request went nowhere.

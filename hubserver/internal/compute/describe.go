@@ -36,6 +36,7 @@ func (n *Notebook) Describe() api.Notebook {
 		return described
 	}
 	described.Status, described.Sandbox = "running", k.box.ID
+	described.Credential = k.box.Status().DescribeCredential()
 	described.StartedWith = new(s.show(k.box.Profile, cmp.Or(s.declared(k.box.Profile.Name), k.box.Profile)))
 	if described.IdleTimeout > 0 {
 		described.IdleTimeout = k.box.IdleTimeout().Seconds()

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -28,10 +29,11 @@ type executeRequest struct {
 
 // Execute runs a cell, and calls emit with each output and then with the last
 // line. If the caller leaves, the cell runs on.
-func (n *Notebook) Execute(ctx context.Context, by Caller, code string, emit func(api.Output) error) error {
-	request := kernel.New(kernel.Shell, "execute_request", kernel.Header{}, executeRequest{Code: code, StoreHistory: true})
+func (n *Notebook) Execute(ctx context.Context, by Caller, cell api.Cell, emit func(api.Output) error) error {
+	request := kernel.New(kernel.Shell, "execute_request", kernel.Header{}, executeRequest{Code: cell.Code, StoreHistory: true})
 	request.Header.Session = rand.Text()
 	id := request.Header.ID
+	request.Metadata, _ = json.Marshal(cellMetadata{cell.ID})
 
 	// These belong to the client's writing lock.
 	var last *api.Output
@@ -44,7 +46,7 @@ func (n *Notebook) Execute(ctx context.Context, by Caller, code string, emit fun
 		var output api.Output
 		switch _ = json.Unmarshal(m.Content, &output); {
 		case m.Channel == kernel.Shell:
-			last = &api.Output{Type: "done", Status: output.Status, ExecutionCount: output.ExecutionCount, ErrorName: output.ErrorName, ErrorValue: output.ErrorValue}
+			last = &api.Output{Type: "done", Cell: cmp.Or(cell.ID, id), Status: output.Status, ExecutionCount: output.ExecutionCount, ErrorName: output.ErrorName, ErrorValue: output.ErrorValue}
 		case slices.Contains(outputTypes, m.Header.Type):
 			output.Type, output.Status = m.Header.Type, ""
 			err = emit(output)

@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"time"
@@ -42,7 +41,7 @@ func (s *Service) follow(record store.Job) {
 	s.spawn(func() {
 		defer cancel()
 		defer close(j.done)
-		ended, err := s.runJob(wanted, record)
+		ended, err := s.runJob(wanted, &record)
 		if err != nil {
 			ended = store.Sandbox{EndedAt: time.Now().UTC(), Reason: &api.Reason{Cause: string(sandbox.StartFailed), Detail: err.Error()}}
 			if wanted.Err() != nil {
@@ -56,14 +55,14 @@ func (s *Service) follow(record store.Job) {
 const cancelled = "It was cancelled."
 
 // runJob goes on from wherever the last hub left a job.
-func (s *Service) runJob(wanted context.Context, record store.Job) (store.Sandbox, error) {
+func (s *Service) runJob(wanted context.Context, record *store.Job) (store.Sandbox, error) {
 	box := s.Fleet.Of(record.ID)
 	if box == nil {
 		ended, err := s.Store.SandboxOf(record.ID)
 		if ended != nil {
 			return *ended, nil
 		} else if err == nil {
-			box, err = s.startJob(wanted, record)
+			box, err = s.startJob(wanted, *record)
 		}
 		if err != nil {
 			return store.Sandbox{}, err
@@ -89,6 +88,7 @@ func (s *Service) runJob(wanted context.Context, record store.Job) (store.Sandbo
 	if err != nil {
 		return store.Sandbox{}, err
 	}
+	record.Credential = status.DescribeCredential()
 	return status.Sandbox, nil
 }
 
@@ -113,15 +113,9 @@ func (s *Service) startJob(ctx context.Context, record store.Job) (*fleet.Sandbo
 	return s.Fleet.StartFor(record.ID, use, p)
 }
 
+// filesOf has the mark come last.
 func filesOf(spec api.JobSpec) *bytes.Buffer {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, file := range [][2]string{{codeFile, spec.Code}, {".job/inputs.json", string(spec.Inputs)}, {".job/ready", ""}} {
-		_ = w.WriteHeader(&tar.Header{Name: file[0], Mode: 0o600, Size: int64(len(file[1]))})
-		_, _ = w.Write([]byte(file[1]))
-	}
-	_ = w.Close()
-	return &archive
+	return fleet.Archive(map[string][]byte{".job/inputs.json": spec.Inputs, codeFile: []byte(spec.Code), ".job/ready": nil})
 }
 
 func (s *Service) keepResult(j api.Job, ended store.Sandbox) {

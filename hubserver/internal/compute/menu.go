@@ -117,6 +117,9 @@ func (s *Service) show(p, latest *profile.Profile) api.MenuProfile {
 	if p.Shared {
 		shown.Notes = append(shown.Notes, sharedNote)
 	}
+	if warning := s.Fleet.OutOfReach(p); warning != "" && !hides("egress") {
+		shown.Notes = append(shown.Notes, warning)
+	}
 	return shown
 }
 

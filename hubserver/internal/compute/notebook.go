@@ -26,7 +26,7 @@ const (
 	maxEditors   = 1000
 )
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // A Notebook is what a caller gets who may use it.
 type Notebook struct {
@@ -90,7 +90,7 @@ func (s *Service) Put(by Caller, id string, spec api.NotebookSpec) (*Notebook, e
 
 // edit gives change a record with no profile if the notebook is new.
 func (s *Service) edit(by Caller, id string, change func(*store.Notebook) error) (*Notebook, error) {
-	if !validID.MatchString(id) {
+	if len(id) > 128 || !validID.MatchString(id) {
 		return nil, invalid("The notebook id %.128q is not up to 128 letters, digits, dots, dashes and underscores.", id)
 	}
 	s.editing.Lock()

@@ -147,7 +147,7 @@ func (k *session) greet(ctx context.Context, link *kernel.Link, heard, answered 
 	}
 	if met {
 		// Whatever it may be running holds up this answer, and so gets a time limit.
-		_ = k.submit(link, infoRequest(kernel.Shell))
+		_ = k.submit(link, infoRequest(kernel.Shell), "")
 	} else {
 		<-answered
 	}

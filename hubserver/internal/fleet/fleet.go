@@ -18,6 +18,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
+	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/profile"
@@ -32,6 +33,7 @@ type Options struct {
 	Config  *config.Config
 	Catalog *catalog.Catalog
 	Metrics prometheus.Registerer
+	Broker  cloud.Store // nil unless sandboxes get credentials
 }
 
 // A Fleet is all of a hub's sandboxes.

@@ -16,6 +16,9 @@ func (s *Sandbox) live() {
 	if status := s.Status(); status.Live() && status.State != api.StateRunning {
 		s.bringUp()
 	}
+	if s.mayHoldCredential() {
+		s.fleet.working.Go(s.keepCredential)
+	}
 	s.reap()
 	if s.fleet.ctx.Err() == nil {
 		s.tearDown()
@@ -33,6 +36,7 @@ func (s *Sandbox) bringUp() {
 	if !s.submit() || !s.awaitReady() || !s.restoreWorkspace() {
 		return
 	}
+	s.equip(false)
 	s.Visited()
 	s.advance(func(next *Status) {
 		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", time.Now().UTC()

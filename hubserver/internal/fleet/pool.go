@@ -36,6 +36,9 @@ func (f *Fleet) provide(wanted store.Sandbox, p *profile.Profile) (*Sandbox, err
 		f.Release(s.Owner, Stopped, "Its claim could not be recorded.")
 		return nil, err
 	}
+	if s.Status().State == api.StateRunning {
+		s.equip(false)
+	}
 	f.metrics.claims.Inc()
 	return s, nil
 }

@@ -1,15 +1,31 @@
 package fleet
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
+
+// Archive packs files as tar, in the order of their names.
+func Archive(files map[string][]byte) *bytes.Buffer {
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(files[name]))})
+		_, _ = w.Write(files[name])
+	}
+	_ = w.Close()
+	return &archive
+}
 
 // Run runs a command that must succeed. Its error has the last of what the command said.
 func (s *Sandbox) Run(ctx context.Context, cmd sandbox.Command) error {

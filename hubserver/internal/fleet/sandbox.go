@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -31,6 +32,7 @@ type Sandbox struct {
 	status   atomic.Pointer[Status]
 
 	activity activity
+	renewal  renewal
 	entitled atomic.Bool // it has a seat, or is to inherit one
 	heldBack atomic.Bool // see HeldBack
 	slow     atomic.Bool // it waits only for its app, and long enough not to hold others up
@@ -53,6 +55,9 @@ type Status struct {
 
 	// Refused holds the latest destinations that its egress did not allow.
 	Refused []string
+
+	Credential      *cloud.Credential // for the warehouse, less its files
+	CredentialError string            // if the last renewal failed
 
 	// Changed is closed when this is no longer the latest Status.
 	Changed chan struct{}
@@ -94,6 +99,7 @@ func (s *Sandbox) AwaitRunning(ctx context.Context) error {
 	} else if !status.Live() {
 		return errors.New(strings.TrimSpace(status.Reason.Detail + "\n" + status.Reason.Output))
 	}
+	s.equip(false)
 	return s.save()
 }
 

@@ -35,6 +35,7 @@ func (s *Sandbox) spec() sandbox.Spec {
 		s.addJupyterHubEnv(&spec)
 	}
 	maps.Copy(spec.Env, s.Profile.Spec.Env)
+	s.announceCredential(&spec)
 	if use.Kind != store.SeatKind {
 		s.addWorkload(&spec, use)
 	} else if app != nil {

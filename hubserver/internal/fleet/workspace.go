@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -45,7 +46,7 @@ func (s *Sandbox) saveWorkspace() {
 	}
 	ctx, cancel := context.WithTimeout(s.fleet.ctx, workspaceTime)
 	defer cancel()
-	pack := sandbox.Command{Args: []string{"sh", "-c", "tar -cf - . || [ $? = 1 ]"}} // 1: a file changed meanwhile
+	pack := sandbox.Command{Args: []string{"sh", "-c", "tar -cf - --exclude " + cloud.DuckDBSecret + " . || [ $? = 1 ]"}} // 1: a file changed meanwhile
 	if err := s.Capture(ctx, pack, s.fleet.Config.WorkspaceArchive(status.Use.Workspace), maxWorkspace); err != nil {
 		s.fleet.Log.Warn("could not keep a workspace", "notebook", status.Use.Notebook, "error", err)
 	}

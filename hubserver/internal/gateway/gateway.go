@@ -7,26 +7,33 @@ import (
 	"net/http"
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/cloud"
+	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/hubserver/internal/queries"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-const maxBody = 64 << 10
+const maxBody = 256 << 10 // a query of the greatest length, escaped
 
 // A Gateway is a [sandbox.Gateway].
 type Gateway struct {
-	fleet  *fleet.Fleet
-	codes  *auth.Tickets
-	routes *http.ServeMux
+	fleet   *fleet.Fleet
+	compute *compute.Service
+	queries *queries.Service
+	codes   *auth.Tickets
+	routes  *http.ServeMux
 }
 
 // New returns the gateway to a fleet's hub. It redeems the OAuth codes that
 // the hub's pages issue.
-func New(f *fleet.Fleet, codes *auth.Tickets) *Gateway {
-	g := &Gateway{fleet: f, codes: codes, routes: http.NewServeMux()}
+func New(f *fleet.Fleet, notebooks *compute.Service, sql *queries.Service, codes *auth.Tickets) *Gateway {
+	g := &Gateway{fleet: f, compute: notebooks, queries: sql, codes: codes, routes: http.NewServeMux()}
 	g.routes.HandleFunc("GET /hub/api/sandbox", g.known(fleet.Secret, func(w http.ResponseWriter, _ *http.Request, s *fleet.Sandbox) {
 		answer(w, http.StatusOK, identity{ID: s.ID, Owner: s.Owner, Profile: s.Profile.Name})
 	}))
+	g.routes.HandleFunc("POST /hub/api/query", g.known(fleet.Secret, g.query))
+	g.routes.HandleFunc("POST "+cloud.TokenPath, g.storageToken)
 	g.addJupyterHubRoutes()
 	return g
 }

@@ -16,6 +16,9 @@ import (
 // pingInterval finds a client that has vanished, which would keep its kernel for ever.
 const pingInterval = time.Minute
 
+// maxRequest is what a body of the plain API may be.
+const maxRequest = 1 << 20
+
 // outgoing is a message as Jupyter's own server writes it.
 type outgoing struct {
 	*kernel.Message
@@ -30,7 +33,7 @@ func channels(w http.ResponseWriter, r *http.Request, by compute.Caller, n *comp
 		return nil // Accept has answered
 	}
 	defer func() { _ = conn.CloseNow() }()
-	conn.SetReadLimit(kernel.MaxMessage)
+	conn.SetReadLimit(maxRequest)
 	client, err := n.Attach(r.Context(), by, r.URL.Query().Get("session_id"), func(m *kernel.Message) error {
 		encoded, err := json.Marshal(outgoing{Message: m, ID: m.Header.ID, Type: m.Header.Type})
 		if err != nil {
@@ -49,7 +52,7 @@ func channels(w http.ResponseWriter, r *http.Request, by compute.Caller, n *comp
 	defer client.Close()
 
 	// Sending waits for a kernel to start, and reading must go on meanwhile for pings to be answered.
-	requests := make(chan *kernel.Message, 16)
+	requests := make(chan *kernel.Message, 4)
 	defer close(requests)
 	helpers.Go(func() {
 		for m := range requests {

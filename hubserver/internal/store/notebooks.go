@@ -33,7 +33,10 @@ func (s *Store) PutNotebook(n Notebook) error {
 	return s.exec(`INSERT OR REPLACE INTO notebooks (id, record) VALUES (?, ?)`, n.ID, asJSON(&n))
 }
 
-// DeleteNotebook deletes a notebook.
+// DeleteNotebook deletes a notebook. Its queries stay their users', and out of sight of the next with that id.
 func (s *Store) DeleteNotebook(id string) error {
+	if err := s.exec(`UPDATE queries SET notebook = '' WHERE notebook = ?`, id); err != nil {
+		return err
+	}
 	return s.exec(`DELETE FROM notebooks WHERE id = ?`, id)
 }

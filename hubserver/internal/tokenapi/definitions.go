@@ -14,7 +14,7 @@ import (
 func (a *API) addProfileRoutes() {
 	listRoute(a, "GET /api/profiles", "List profiles", func() (all []api.Profile) {
 		for _, p := range a.Catalog.Profiles() {
-			all = append(all, a.Catalog.Describe(p))
+			all = append(all, a.describeProfile(p))
 		}
 		return all
 	})
@@ -23,7 +23,7 @@ func (a *API) addProfileRoutes() {
 		if err != nil {
 			return api.Profile{}, err
 		}
-		return a.Catalog.Describe(p), nil
+		return a.describeProfile(p), nil
 	})
 	putRoute[api.ProfileSpec](a, "PUT /api/profiles/{name}", "Put a profile", func(ctx context.Context, name string, in fields.Input) (api.Profile, error) {
 		p, err := profile.Parse(name, in)
@@ -36,11 +36,17 @@ func (a *API) addProfileRoutes() {
 				detail += fmt.Sprintf("; %s from %.200s to %.200s", c.Field, c.From, c.To)
 			}
 		}
-		return a.Catalog.Describe(p), a.record(ctx, a.Catalog.PutProfile(p), "put profile", name, detail)
+		return a.describeProfile(p), a.record(ctx, a.Catalog.PutProfile(p), "put profile", name, detail)
 	})
 	deleteRoute(a, "DELETE /api/profiles/{name}", "Delete a profile", func(ctx context.Context, name string) error {
 		return a.record(ctx, a.Catalog.DeleteProfile(name), "delete profile", name, "")
 	})
+}
+
+func (a *API) describeProfile(p *profile.Profile) api.Profile {
+	described := a.Catalog.Describe(p)
+	described.Warning = a.Fleet.OutOfReach(p)
+	return described
 }
 
 func (a *API) addWorkshopRoutes() {

@@ -66,7 +66,7 @@ func (a *API) execute(c call, cell api.Cell) error {
 	stream, lines, begun := http.NewResponseController(c.w), json.NewEncoder(c.w), false
 	lines.SetEscapeHTML(false)
 	defer func() { _ = stream.SetWriteDeadline(time.Time{}) }()
-	err = n.Execute(c.Context(), c.by, cell.Code, func(output api.Output) error {
+	err = n.Execute(c.Context(), c.by, cell, func(output api.Output) error {
 		c.w.Header().Set("Content-Type", linesOfJSON)
 		begun = true
 		_ = stream.SetWriteDeadline(time.Now().Add(compute.WritePatience))

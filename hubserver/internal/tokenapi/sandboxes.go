@@ -31,6 +31,15 @@ func (a *API) addSandboxRoutes() {
 		next, err := a.restart(ctx, in.ID)
 		return next, a.record(ctx, err, "restart", next.Owner, "sandbox "+in.ID)
 	})
+	route(a, "POST /api/sandboxes/{id}/credential", "Renew a credential", func(ctx context.Context, in *identified) (api.Sandbox, error) {
+		s := a.Fleet.Live(in.ID)
+		if s == nil {
+			return api.Sandbox{}, a.whyNotLive(in.ID)
+		} else if !s.RenewCredential() {
+			return api.Sandbox{}, &api.Error{Status: http.StatusConflict, Detail: "That sandbox is not one that holds a credential."}
+		}
+		return a.describe(s), a.record(ctx, nil, "renew credential", s.Owner, "sandbox "+in.ID)
+	})
 	route(a, "POST /api/sandboxes/{id}/stop", "Stop a sandbox", func(ctx context.Context, in *identified) (api.Sandbox, error) {
 		if s := a.Fleet.Live(in.ID); s != nil && s.Status().Live() {
 			s.Stop(fleet.Stopped, "It was stopped through the API.")
@@ -82,6 +91,7 @@ func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
 	record.ActiveAt = s.ActiveAt()
 	described := describeRecord(record, s.Profile)
 	described.Node, described.Refused = status.Node, status.Refused
+	described.Credential = status.DescribeCredential()
 	described.WaitingFor, described.Outage = status.Lacking, status.Outage
 	var changes []profile.Change
 	if owner := a.Seats.Named(s.Owner); owner != nil {

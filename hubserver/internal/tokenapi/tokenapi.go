@@ -22,6 +22,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/kernelgateway"
+	"github.com/sandhub/sandhub/hubserver/internal/queries"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/hubserver/internal/token"
@@ -40,6 +41,7 @@ type API struct {
 	Compute *compute.Service
 	Tokens  *token.Tokens
 	Ledger  *usage.Ledger
+	Queries *queries.Service
 	Store   *store.Store
 	Audit   audit.Log
 	Metrics *prometheus.Registry
@@ -71,6 +73,7 @@ func (a *API) Handler(base string) http.Handler {
 	a.addNotebookRoutes()
 	a.addJobRoutes()
 	a.addUsageRoute()
+	a.addQueryRoutes()
 	routes.Handle(kernelgateway.Prefix+"/", kernelgateway.Handler(a.Compute))
 	route(a, "GET /api/audit", "List audit entries", func(_ context.Context, in *auditPage) (api.List[api.AuditEntry], error) {
 		entries, err := a.Store.Audit(in.Before, 1000)

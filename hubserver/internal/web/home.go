@@ -62,6 +62,7 @@ type homeView struct {
 	Drift          []profile.Change // less the hidden fields
 	Choices        []string         // the first is what a restart would give
 	Isolated       bool
+	NoCredential   bool
 }
 
 func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
@@ -76,7 +77,7 @@ func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
 		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Nomad != nil,
 	}
 	if view.Live {
-		view.EndsAt = box.EndsAt()
+		view.EndsAt, view.NoCredential = box.EndsAt(), status.CredentialError != ""
 	} else {
 		view.Why = plainReason(status.Reason)
 	}

@@ -90,3 +90,14 @@ CREATE TABLE jobs (
 ) STRICT;
 CREATE INDEX jobs_by_user ON jobs (user);
 CREATE INDEX jobs_by_end ON jobs (ended_at);
+
+CREATE TABLE queries (
+  sequence INTEGER PRIMARY KEY,
+  at       INTEGER NOT NULL,
+  user     TEXT NOT NULL,
+  notebook TEXT NOT NULL,
+  record   TEXT NOT NULL
+) STRICT;
+CREATE INDEX queries_by_time ON queries (at);
+CREATE INDEX queries_by_user ON queries (user);
+CREATE INDEX queries_by_notebook ON queries (notebook);
