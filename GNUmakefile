@@ -66,7 +66,8 @@ e2e: testbed-needs
 		&& TERRAFORM=tofu e2e/testbed run $(e2e_test) ./provider/...
 
 bench: testbed-needs
-	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m ./bench
+	scripts/install-tools bench
+	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 # The testbed has no network.
 testbed-needs: build bin/sandhub-duckdb

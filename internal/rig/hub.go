@@ -40,7 +40,7 @@ type Hub struct {
 func Dev(t testing.TB, env []string, args ...string) *Hub {
 	t.Helper()
 	address := FreeAddress(t)
-	return serve(t, address, Start(t, env, append([]string{Path("bin/sandhub"), "dev", "--listen", address}, args...)...))
+	return Serve(t, address, Start(t, env, append([]string{Path("bin/sandhub"), "dev", "--listen", address}, args...)...))
 }
 
 // Local runs a hub with the process runner, Python in its PATH, and config as its file.
@@ -54,7 +54,7 @@ func LocalBuild(t testing.TB, program, config string) *Hub {
 	t.Helper()
 	address, dataDir := FreeAddress(t), t.TempDir()
 	file := WriteFile(t, "hub.hcl", fmt.Sprintf("listen = %q\ndata_dir = %q\nadmin_url = \"http://admin.localhost:%s\"\n%s", address, dataDir, Port(address), config))
-	h := serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/"+program), "serve", "--config", file))
+	h := Serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/"+program), "serve", "--config", file))
 	h.DataDir = dataDir
 	t.Cleanup(func() {
 		profiles, _ := h.API.Profiles(context.Background())
@@ -114,7 +114,7 @@ func onNomad(t testing.TB, runnerConfig, config string) *Hub {
 		%s`, address, t.TempDir(), Port(address), runnerConfig, filepath.Join(Testbed(t), "node.sock"), config))
 	agent := Start(t, nomadToken("NODE"), Path("bin/sandhub"), "node", "--config", file)
 	agent.AwaitOutput("the node agent is ready")
-	h := serve(t, address, Start(t, append(nomadToken("HUB"), Secrets...), Path("bin/sandhub"), "serve", "--config", file))
+	h := Serve(t, address, Start(t, append(nomadToken("HUB"), Secrets...), Path("bin/sandhub"), "serve", "--config", file))
 	h.Agent = agent
 	t.Cleanup(h.dismantle)
 	return h
@@ -125,7 +125,8 @@ func nomadToken(role string) []string {
 	return []string{"NOMAD_TOKEN=" + os.Getenv("TESTBED_"+role+"_TOKEN")}
 }
 
-func serve(t testing.TB, address string, p *Process) *Hub {
+// Serve waits for a hub that has been started.
+func Serve(t testing.TB, address string, p *Process) *Hub {
 	t.Helper()
 	h := &Hub{Process: p, URL: "http://" + address, t: t}
 	h.API = &api.Client{Endpoint: h.URL, Token: hubtest.Token}

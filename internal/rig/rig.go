@@ -162,7 +162,12 @@ func (p *Process) ResidentMiB() float64 { return p.memory("VmRSS:") }
 func (p *Process) PeakMiB() float64 { return p.memory("VmHWM:") }
 
 func (p *Process) memory(field string) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	return MemoryMiB(strconv.Itoa(p.cmd.Process.Pid), field)
+}
+
+// MemoryMiB returns a field of a process's status in /proc.
+func MemoryMiB(pid, field string) float64 {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
 	_, rest, _ := strings.Cut(string(status), field)
 	kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 	return kib / 1024

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -10,42 +11,56 @@ import (
 	"time"
 )
 
-// A transport reuses connections only for requests that are safe to send twice.
-// An app may close a connection at any time without saying so. net/http then
-// repeats such a request on another; any other request would fail.
-type transport struct{ pooled, fresh *http.Transport }
+const (
+	maxHeaderBytes = 256 << 10
+	maxInterim     = 16
+)
+
+// A transport reuses connections only for requests that are safe to send twice,
+// since an app may close a connection at any time without saying so.
+type transport struct {
+	pooled pool
+	fresh  http.Transport
+}
 
 // newTransport closes every connection that it made when life ends.
 func newTransport(life context.Context, dial func(context.Context) (net.Conn, error)) *transport {
-	pooled := &http.Transport{
+	dialBound := func(ctx context.Context) (net.Conn, error) {
+		conn, err := dial(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &boundConn{Conn: conn, unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+	}
+	return &transport{pooled: pool{dial: dialBound}, fresh: http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := dial(ctx)
+			conn, err := dialBound(ctx)
 			if err != nil {
 				return nil, err
 			}
-			return &boundConn{Conn: conn, closed: make(chan struct{}), unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+			return &uploadConn{Conn: conn, closed: make(chan struct{})}, nil
 		},
 		DisableCompression:     true,
-		MaxIdleConnsPerHost:    64,
-		IdleConnTimeout:        time.Minute,
+		DisableKeepAlives:      true,
 		ExpectContinueTimeout:  time.Second,
-		MaxResponseHeaderBytes: 256 << 10,
-	}
-	fresh := pooled.Clone()
-	fresh.DisableKeepAlives = true
-	return &transport{pooled: pooled, fresh: fresh}
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}}
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	// ReverseProxy passes 1xx answers on through this hook, unseen by ModifyResponse.
 	if trace := httptrace.ContextClientTrace(r.Context()); trace != nil && trace.Got1xxResponse != nil {
-		forward := trace.Got1xxResponse
+		forward, count := trace.Got1xxResponse, 0
 		trace.Got1xxResponse = func(code int, header textproto.MIMEHeader) error {
+			if count++; count > maxInterim {
+				return errors.New("the app sent too many 1xx answers")
+			}
 			filterResponse(http.Header(header))
 			return forward(code, header)
 		}
 	}
-	if r.Body == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions) {
+	safe := r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
+	if safe && r.Body == nil && r.Header.Get("Upgrade") == "" {
 		return t.pooled.RoundTrip(r)
 	}
 	return t.fresh.RoundTrip(r)
@@ -53,14 +68,23 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 type boundConn struct {
 	net.Conn
-	unbind  func() bool
+	unbind func() bool
+}
+
+func (c *boundConn) Close() error {
+	c.unbind()
+	return c.Conn.Close()
+}
+
+type uploadConn struct {
+	net.Conn
 	closed  chan struct{}
 	closing sync.Once
 }
 
 // Write holds an error back for a moment. An app that refuses an upload answers
 // and closes, and net/http would report the failed write in place of the answer.
-func (c *boundConn) Write(p []byte) (int, error) {
+func (c *uploadConn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)
 	if err != nil {
 		select {
@@ -71,8 +95,7 @@ func (c *boundConn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *boundConn) Close() error {
-	c.unbind()
+func (c *uploadConn) Close() error {
 	c.closing.Do(func() { close(c.closed) })
 	return c.Conn.Close()
 }

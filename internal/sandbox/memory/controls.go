@@ -70,4 +70,5 @@ func (r *Runner) Close() {
 		b.kill()
 	}
 	r.boxes = nil
+	clear(r.byID)
 }

@@ -1,4 +1,4 @@
-// Package memory is a [sandbox.Runner] for the hub's tests. It opens no socket
+// Package memory is a [sandbox.Runner] for tests and benchmarks. It opens no socket
 // and starts no process, so it works inside a testing/synctest bubble.
 package memory
 
@@ -17,6 +17,8 @@ type Runner struct {
 
 	mu       sync.Mutex
 	boxes    []*box // in the order of their starts
+	byID     map[string]*box
+	pending  []*box // those of boxes that have yet to run
 	watchers map[*func(sandbox.Status)]bool
 	capacity int
 	hold     *hold
@@ -43,7 +45,7 @@ type box struct {
 // once for each sandbox with a port, at the first Dial. If app is nil or
 // returns nil, nothing listens.
 func New(app func(sandbox.Spec) http.Handler) *Runner {
-	return &Runner{app: app, watchers: map[*func(sandbox.Status)]bool{}, capacity: -1}
+	return &Runner{app: app, byID: map[string]*box{}, watchers: map[*func(sandbox.Status)]bool{}, capacity: -1}
 }
 
 // Start implements [sandbox.Runner].
@@ -58,7 +60,7 @@ func (r *Runner) Start(_ context.Context, spec sandbox.Spec) error {
 	}
 	b := &box{spec: spec, hold: r.hold}
 	b.life, b.kill = context.WithCancel(context.Background())
-	r.boxes = append(r.boxes, b)
+	r.boxes, r.pending, r.byID[spec.ID] = append(r.boxes, b), append(r.pending, b), b
 	r.schedule()
 	return nil
 }
@@ -69,6 +71,7 @@ func (r *Runner) Stop(_ context.Context, id string) error {
 	defer r.mu.Unlock()
 	if b := r.find(id); b != nil {
 		b.kill()
+		delete(r.byID, id)
 		r.boxes = slices.DeleteFunc(r.boxes, func(other *box) bool { return other == b })
 		r.schedule()
 	}
@@ -99,29 +102,22 @@ func (r *Runner) Watch(ctx context.Context, report func(sandbox.Status)) {
 	delete(r.watchers, &report)
 }
 
-func (r *Runner) find(id string) *box {
-	for _, b := range r.boxes {
-		if b.spec.ID == id {
-			return b
-		}
-	}
-	return nil
-}
+func (r *Runner) find(id string) *box { return r.byID[id] }
 
 const nodeName = "memory"
 
 // schedule moves every sandbox as far on as holds and capacity allow.
 func (r *Runner) schedule() {
+	r.pending = slices.DeleteFunc(r.pending, func(b *box) bool { return b.life.Err() != nil || b.status.Phase == sandbox.Running })
 	placed := 0
-	for _, b := range r.boxes {
-		if b.placed {
-			placed++
+	if r.capacity >= 0 {
+		for _, b := range r.boxes {
+			if b.placed {
+				placed++
+			}
 		}
 	}
-	for _, b := range r.boxes {
-		if b.status.Phase == sandbox.Ended {
-			continue
-		}
+	for _, b := range r.pending {
 		phase := sandbox.Running
 		if b.hold != nil && !b.hold.released {
 			phase = b.hold.phase

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/internal/sandbox/memory"
+	"github.com/sandhub/sandhub/internal/sandbox/sandboxtest"
 )
 
 func start(t *testing.T, r *memory.Runner, ids ...string) {
@@ -72,5 +73,26 @@ func TestAppIsServedUntilItEnds(t *testing.T) {
 		if _, err := r.Dial(t.Context(), "a", 80); !errors.Is(err, sandbox.ErrNotRunning) {
 			t.Errorf("got %v, want ErrNotRunning", err)
 		}
+	})
+}
+
+func TestConformance(t *testing.T) {
+	runners := map[string]*memory.Runner{}
+	sandboxtest.Run(t, sandboxtest.Target{
+		App: []string{"app"},
+		Open: func(_ *testing.T, hub string) sandbox.Runner {
+			if runners[hub] == nil {
+				runners[hub] = memory.New(func(spec sandbox.Spec) http.Handler {
+					if spec.Command[0] != "app" {
+						return nil
+					}
+					return http.NotFoundHandler()
+				})
+			}
+			return runners[hub]
+		},
+		Exit: func(runner sandbox.Runner, id string, code int, output string) {
+			runner.(*memory.Runner).End(id, sandbox.Failure{Cause: sandbox.Exited, ExitCode: code, Detail: "It exited.", Output: output})
+		},
 	})
 }

@@ -45,9 +45,11 @@ func testDial(t *testing.T, target Target) {
 	deaf.Port = appPort
 	deaf.AddressEnv = map[string]string{"ADDRESS": "{host}:{port}"}
 	h.run(t, deaf)
-	ports := strings.Fields(h.awaitOutput(t, deaf.ID, "\n"))
-	if len(ports) != 3 || ports[0] != ports[1] || ports[0] != ports[2] {
-		t.Errorf("the command, PORT and AddressEnv disagree on the port: %q", ports)
+	if h.runsCommands() {
+		ports := strings.Fields(h.awaitOutput(t, deaf.ID, "\n"))
+		if len(ports) != 3 || ports[0] != ports[1] || ports[0] != ports[2] {
+			t.Errorf("the command, PORT and AddressEnv disagree on the port: %q", ports)
+		}
 	}
 
 	ctx := patiently(t)

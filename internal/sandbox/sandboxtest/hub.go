@@ -17,11 +17,21 @@ import (
 type hub struct {
 	sandbox.Runner
 	*watcher
+	target Target
+}
+
+func (h hub) runsCommands() bool { return h.target.Exit == nil }
+
+// playExit stands in for a command on a runner that runs none.
+func (h hub) playExit(id string, code int, output string) {
+	if !h.runsCommands() {
+		h.target.Exit(h.Runner, id, code, output)
+	}
 }
 
 func openHub(t *testing.T, target Target, id string) hub {
 	runner := target.Open(t, id)
-	return hub{runner, watch(t, runner)}
+	return hub{runner, watch(t, runner), target}
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }

@@ -20,10 +20,10 @@ func testStartAndStop(t *testing.T, target Target) {
 	spec.Command = []string{"sh", "-c", "exit 1"}
 	h.start(t, spec)
 	h.wantList(t, id, other)
-	if got := h.sh(t, id, "cat mark"); got.stdout != "first\n" {
+	if got := h.sh(t, id, "cat mark"); h.runsCommands() && got.stdout != "first\n" {
 		t.Errorf("a second Start replaced the sandbox: %+v", got)
 	}
-	if got := h.sh(t, other, "cat mark"); got.code == 0 {
+	if got := h.sh(t, other, "cat mark"); h.runsCommands() && got.code == 0 {
 		t.Error("two sandboxes share a working folder")
 	}
 
@@ -56,7 +56,7 @@ func testHubsAreApart(t *testing.T, target Target) {
 	ours.wantNotRunning(t, foreign)
 	ours.stop(t, foreign)
 	theirs.wantList(t, foreign)
-	if got := theirs.sh(t, foreign, "echo alive"); got.stdout != "alive\n" {
+	if got := theirs.sh(t, foreign, "echo alive"); theirs.runsCommands() && got.stdout != "alive\n" {
 		t.Errorf("after another hub's Stop: %+v", got)
 	}
 }
@@ -68,6 +68,7 @@ func (h hub) cueExit(t *testing.T, id string) {
 	t.Helper()
 	// The sandbox may end before this command does, so Exec may fail.
 	_, _ = h.Exec(patiently(t), id, sandbox.Command{Args: []string{"sh", "-c", ": >cue"}})
+	h.playExit(id, 7, "farewell\n")
 	wantExit(t, h.await(t, id, sandbox.Ended), 7, "farewell\n")
 }
 
@@ -103,6 +104,7 @@ func testCommandExits(t *testing.T, target Target) {
 		spec := target.spec("sh", "-c", "echo to stdout; echo to stderr >&2; "+script)
 		h.stopAfter(t, spec.ID)
 		h.start(t, spec)
+		h.playExit(spec.ID, code, "to stdout\nto stderr\n")
 		wantExit(t, h.await(t, spec.ID, sandbox.Ended), code, "to stdout\n", "to stderr\n")
 		h.wantNotRunning(t, spec.ID)
 		h.wantList(t, spec.ID)
@@ -150,6 +152,7 @@ func testAdoption(t *testing.T, target Target) {
 		}
 		h.await(t, app.ID, sandbox.Running)
 		h.await(t, living.ID, sandbox.Running)
+		h.playExit(ended.ID, 4, "gone\n")
 		h.await(t, ended.ID, sandbox.Ended)
 	})
 	h := openHub(t, target, name)
@@ -166,12 +169,14 @@ func testAdoption(t *testing.T, target Target) {
 	h.await(t, app.ID, sandbox.Running)
 	h.start(t, app)
 	h.awaitApp(t, app.ID)
-	if got := h.sh(t, app.ID, `echo "$KEPT"`); got.stdout != "across restarts\n" {
+	if got := h.sh(t, app.ID, `echo "$KEPT"`); h.runsCommands() && got.stdout != "across restarts\n" {
 		t.Errorf("the environment was lost: %+v", got)
 	}
 
 	h.await(t, living.ID, sandbox.Running)
-	h.awaitOutput(t, living.ID, "before\n")
+	if h.runsCommands() {
+		h.awaitOutput(t, living.ID, "before\n")
+	}
 	h.cueExit(t, living.ID)
 
 	h.stop(t, app.ID)

@@ -18,28 +18,39 @@ type Target struct {
 
 	// App is a command that answers HTTP on {port}, with any status.
 	App []string
+
+	// Exit is set by a runner that runs no commands, and makes a sandbox end as
+	// its command would have. What only a command can show is then not checked.
+	Exit func(runner sandbox.Runner, id string, code int, output string)
+}
+
+type check struct {
+	name string
+	run  func(*testing.T, Target)
 }
 
 // Run checks every promise that [sandbox.Runner] makes.
 func Run(t *testing.T, target Target) {
-	for _, check := range []struct {
-		name string
-		run  func(*testing.T, Target)
-	}{
+	checks := []check{
 		{"StartAndStop", testStartAndStop},
 		{"StopAtOnce", testStopAtOnce},
 		{"HubsAreApart", testHubsAreApart},
 		{"Watch", testWatch},
 		{"CommandExits", testCommandExits},
-		{"CommandMissing", testCommandMissing},
 		{"Adoption", testAdoption},
 		{"Dial", testDial},
-		{"Exec", testExec},
-		{"Terminal", testTerminal},
-		{"TextIsUnchanged", testTextIsUnchanged},
-		{"Stats", testStats},
-		{"OutputIsBounded", testOutputIsBounded},
-	} {
+	}
+	if target.Exit == nil {
+		checks = append(checks, []check{
+			{"CommandMissing", testCommandMissing},
+			{"Exec", testExec},
+			{"Terminal", testTerminal},
+			{"TextIsUnchanged", testTextIsUnchanged},
+			{"Stats", testStats},
+			{"OutputIsBounded", testOutputIsBounded},
+		}...)
+	}
+	for _, check := range checks {
 		t.Run(check.name, func(t *testing.T) { check.run(t, target) })
 	}
 }

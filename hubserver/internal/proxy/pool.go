@@ -1,0 +1,162 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxIdle     = 64
+	idleTimeout = time.Minute
+)
+
+// A pool carries requests that have no body and are safe to send twice. It writes
+// and reads on the caller's goroutine, where http.Transport would hand each
+// request to two others, which costs more than all of the hub's own work.
+type pool struct {
+	dial func(context.Context) (net.Conn, error)
+
+	mu     sync.Mutex
+	idle   []*pooledConn // longest idle first
+	expiry *time.Timer   // set while any may be idle
+}
+
+type pooledConn struct {
+	net.Conn
+	limit     io.LimitedReader
+	in        *bufio.Reader
+	out       *bufio.Writer
+	idleSince time.Time
+}
+
+func (p *pool) RoundTrip(r *http.Request) (*http.Response, error) {
+	if c := p.take(); c != nil {
+		// An app may have closed an idle connection, with or without a 408.
+		resp, err := p.exchange(c, r)
+		if err == nil && resp.StatusCode != http.StatusRequestTimeout {
+			return resp, nil
+		} else if err == nil {
+			_ = resp.Body.Close()
+		}
+	}
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	conn, err := p.dial(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	c := &pooledConn{Conn: conn, limit: io.LimitedReader{R: conn}, out: bufio.NewWriter(conn)}
+	c.in = bufio.NewReader(&c.limit)
+	return p.exchange(c, r)
+}
+
+func (p *pool) exchange(c *pooledConn, r *http.Request) (*http.Response, error) {
+	detach := context.AfterFunc(r.Context(), func() { _ = c.Close() })
+	resp, err := c.ask(r)
+	if err != nil {
+		detach()
+		_ = c.Close()
+		return nil, err
+	}
+	resp.Body = &pooledBody{content: resp.Body, pool: p, conn: c, detach: detach, reusable: !resp.Close, ended: resp.Body == http.NoBody}
+	return resp, nil
+}
+
+func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
+	if err := errors.Join(r.Write(c.out), c.out.Flush()); err != nil {
+		return nil, err
+	}
+	c.limit.N = maxHeaderBytes // for the 1xx answers and the last one together
+	for {
+		resp, err := http.ReadResponse(c.in, r)
+		switch {
+		case err != nil:
+			return nil, err
+		case resp.StatusCode == http.StatusSwitchingProtocols || resp.StatusCode < http.StatusContinue:
+			return nil, errors.New("the app answered with the status " + resp.Status)
+		case resp.StatusCode >= http.StatusOK:
+			c.limit.N = math.MaxInt64
+			return resp, nil
+		}
+		if trace := httptrace.ContextClientTrace(r.Context()); trace != nil && trace.Got1xxResponse != nil {
+			if err := trace.Got1xxResponse(resp.StatusCode, textproto.MIMEHeader(resp.Header)); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// A pooledBody gives its connection back if it was read to its end.
+type pooledBody struct {
+	content         io.Reader
+	pool            *pool
+	conn            *pooledConn
+	detach          func() bool
+	reusable, ended bool
+}
+
+func (b *pooledBody) Read(p []byte) (int, error) {
+	n, err := b.content.Read(p)
+	b.ended = errors.Is(err, io.EOF)
+	return n, err
+}
+
+// Close does not close the content, which would read an endless stream to its end.
+func (b *pooledBody) Close() error {
+	c := b.conn
+	if b.conn = nil; c == nil || (b.detach() && b.reusable && b.ended && c.in.Buffered() == 0 && b.pool.put(c)) {
+		return nil
+	}
+	return c.Close()
+}
+
+func (p *pool) take() *pooledConn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	c := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	return c
+}
+
+func (p *pool) put(c *pooledConn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == maxIdle {
+		return false
+	}
+	c.idleSince, p.idle = time.Now(), append(p.idle, c)
+	if p.expiry == nil {
+		p.expiry = time.AfterFunc(idleTimeout, p.expire)
+	}
+	return true
+}
+
+func (p *pool) expire() {
+	p.mu.Lock()
+	var old []*pooledConn
+	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) >= idleTimeout {
+		old, p.idle = append(old, p.idle[0]), slices.Delete(p.idle, 0, 1)
+	}
+	if p.expiry = nil; len(p.idle) > 0 {
+		p.expiry = time.AfterFunc(idleTimeout-time.Since(p.idle[0].idleSince), p.expire)
+	}
+	p.mu.Unlock()
+	for _, c := range old {
+		_ = c.Close()
+	}
+}
