@@ -71,7 +71,7 @@ func BenchmarkVersusLogin(b *testing.B) {
 	hub := rig.Local(b, "")
 	spec := api.ProfileSpec{WarmPoolSize: new(int64(1)), App: &api.App{Command: []string{trivialApp(b), "127.0.0.1:{port}"}}}
 	must(hub.API.PutProfile(b.Context(), "lab", spec))
-	must(hub.API.PutWorkshop(b.Context(), "lab", api.WorkshopSpec{Profiles: []string{"lab"}}))
+	must(hub.API.PutWorkshop(b.Context(), "lab", api.WorkshopSpec{Key: new(hubtest.Key), Profiles: []string{"lab"}}))
 	warm := rival{prepare: prepareAt(b, hub)}
 	var times [3][]time.Duration
 	for range rounds {
