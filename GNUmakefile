@@ -10,14 +10,14 @@ SHELL := bash
 export TESTBED_TOOLS
 export CHECKPOINT_DISABLE := 1
 
-go_build := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
-with_duckdb := CGO_ENABLED=1 go build -trimpath -tags duckdb_arrow -ldflags '-s -X main.version=$(VERSION)'
-with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
-in_testbed := trap 'e2e/testbed down' EXIT; e2e/testbed up && e2e/testbed run
 own_os := $(shell go env GOOS)
 own_arch := $(shell go env GOARCH)
+# With these tags, builds with and without cgo share their compiled packages. A Mac needs its own resolver.
+pure := $(if $(filter linux,$(own_os)),netgo osusergo)
+go_build := CGO_ENABLED=0 go build -trimpath -tags '$(pure)' -ldflags '-X main.version=$(VERSION)'
+with_duckdb := CGO_ENABLED=1 go build -trimpath -tags '$(pure) duckdb_arrow' -ldflags '-s -X main.version=$(VERSION)'
+with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 for_hosts := bin/sandhub_linux_amd64 bin/sandhub_linux_arm64
-e2e_test := go test -race -tags e2e -p 1 -count=1 -timeout 20m
 xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
@@ -62,12 +62,12 @@ docs: lint-tools
 	$(with_tools) scripts/provider-docs
 
 e2e: testbed-needs
-	$(with_tools) $(in_testbed) $(e2e_test) ./provider/... ./nomad/... ./e2e/... \
-		&& TERRAFORM=tofu e2e/testbed run $(e2e_test) ./provider/...
+	$(with_tools) scripts/e2e
 
 bench: testbed-needs
 	scripts/install-tools bench
-	$(with_tools) $(in_testbed) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+	$(with_tools) trap 'e2e/testbed down' EXIT; e2e/testbed up \
+		&& e2e/testbed run go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 # The testbed has no network.
 testbed-needs: build bin/sandhub-duckdb
@@ -79,9 +79,10 @@ lint: lint-go lint-python lint-shell lint-web lint-terraform
 lint-tools:
 	scripts/install-tools lint
 
+# -race, so that what this compiles serves the tests too.
 lint-go: lint-tools
-	$(with_tools) golangci-lint run --allow-parallel-runners
-	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/process/...
+	$(with_tools) GOFLAGS=-race golangci-lint run --allow-parallel-runners
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./cmd/...
 
 lint-python: lint-tools
 	$(with_tools) ruff check --no-cache --extend-select ANN,B,I,UP && ruff format --no-cache --check

@@ -23,11 +23,11 @@ import (
 // BenchmarkScale fills a hub on the in-memory runner. Both are in this process,
 // so the memory of a seat includes the runner's server for its app.
 func BenchmarkScale(b *testing.B) {
-	hub := hubtest.Start(b, hubtest.Options{Config: lab, Loopback: true, App: func(sandbox.Spec) http.Handler {
+	hub := hubtest.Start(b, hubtest.Options{Config: `admins = ["ada"]` + lab, Loopback: true, App: func(sandbox.Spec) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("hello")) })
 	}})
 	admin := hub.Browser()
-	admin.Post(hub.AdminURL+"/hub/admin/login", url.Values{"key": {hubtest.AdminKey}}).Expect(b, 200)
+	admin.Post(hub.AdminURL+"/hub/login", url.Values{"username": {"ada"}, "key": {hubtest.AdminKey}}).Expect(b, 200)
 	var firstLogin, firstRequest, firstMiB float64
 	seats := 0
 	for _, size := range []int{100, 1_000, 10_000} {
