@@ -61,7 +61,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(cfg.DataDir)
+	db, err := store.Open(cfg.DataDir, log)
 	if err != nil {
 		return err
 	}

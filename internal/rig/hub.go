@@ -52,7 +52,13 @@ func Local(t testing.TB, config string) *Hub {
 // LocalBuild is Local with another of the programs in bin.
 func LocalBuild(t testing.TB, program, config string) *Hub {
 	t.Helper()
-	address, dataDir := FreeAddress(t), t.TempDir()
+	return LocalIn(t, program, t.TempDir(), config)
+}
+
+// LocalIn is LocalBuild with a data folder of the caller's.
+func LocalIn(t testing.TB, program, dataDir, config string) *Hub {
+	t.Helper()
+	address := FreeAddress(t)
 	file := WriteFile(t, "hub.hcl", fmt.Sprintf("listen = %q\ndata_dir = %q\nadmin_url = \"http://admin.localhost:%s\"\n%s", address, dataDir, Port(address), config))
 	h := Serve(t, address, Start(t, append([]string{WithPython}, Secrets...), Path("bin/"+program), "serve", "--config", file))
 	h.DataDir = dataDir

@@ -106,6 +106,8 @@ func (s *Service) edit(by Caller, id string, change func(*store.Notebook) error)
 	after := before
 	if err := change(&after); err != nil {
 		return nil, err
+	} else if err := s.Store.CheckRoom(); err != nil {
+		return nil, err
 	} else if err := s.Store.PutNotebook(after); err != nil {
 		return nil, err
 	}

@@ -130,6 +130,9 @@ func (f *Fleet) StartFor(owner string, use store.Use, p *profile.Profile) (*Sand
 }
 
 func (f *Fleet) start(record store.Sandbox, p *profile.Profile) (*Sandbox, error) {
+	if err := f.Store.CheckRoom(); err != nil {
+		return nil, err
+	}
 	record.ID, record.State, record.CreatedAt = randomName(), api.StateQueued, time.Now().UTC()
 	record.Profile, record.ProfileSpec, record.Version, record.CostPerHour = p.Name, p.Spec, p.Version, p.CostPerHour(f.Config.CostRates)
 	s := f.newSandbox(record, p)

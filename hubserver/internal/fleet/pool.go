@@ -26,6 +26,9 @@ func (f *Fleet) ProvideKernel(use store.Use, p *profile.Profile) (*Sandbox, erro
 }
 
 func (f *Fleet) provide(wanted store.Sandbox, p *profile.Profile) (*Sandbox, error) {
+	if err := f.Store.CheckRoom(); err != nil {
+		return nil, err
+	}
 	s := f.claim(wanted.Workshop, wanted.Use, p)
 	if s == nil {
 		wanted.Owner = NewOwner(wanted.Use.Kind)

@@ -9,7 +9,7 @@ func (s *Store) Profiles() ([]api.Profile, error) {
 
 // PutProfile creates or replaces a profile.
 func (s *Store) PutProfile(name string, spec api.ProfileSpec) error {
-	return s.exec(`INSERT OR REPLACE INTO profiles (name, spec) VALUES (?, ?)`, name, asJSON(&spec))
+	return s.execNew(`INSERT OR REPLACE INTO profiles (name, spec) VALUES (?, ?)`, name, asJSON(&spec))
 }
 
 // DeleteProfile deletes a profile.
@@ -24,7 +24,7 @@ func (s *Store) Workshops() ([]api.Workshop, error) {
 
 // PutWorkshop creates or replaces a workshop.
 func (s *Store) PutWorkshop(name string, spec api.WorkshopSpec) error {
-	return s.exec(`INSERT OR REPLACE INTO workshops (name, spec) VALUES (?, ?)`, name, asJSON(&spec))
+	return s.execNew(`INSERT OR REPLACE INTO workshops (name, spec) VALUES (?, ?)`, name, asJSON(&spec))
 }
 
 // DeleteWorkshop deletes a workshop.

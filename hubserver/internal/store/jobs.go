@@ -19,6 +19,8 @@ func (s *Store) PutJob(j Job) error {
 	var ended time.Time
 	if j.EndedAt != nil {
 		ended = *j.EndedAt
+	} else if err := s.CheckRoom(); err != nil {
+		return err
 	}
 	return s.exec(`INSERT INTO jobs (id, user, ended_at, job, payload) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, job = excluded.job, payload = excluded.payload`,

@@ -10,7 +10,7 @@ const queriesListed = 200
 
 // AddQuery records a query that has ended.
 func (s *Store) AddQuery(q api.QueryRecord) error {
-	return s.exec(`INSERT INTO queries (at, user, notebook, record) VALUES (?, ?, ?, ?)`, millis{&q.At}, q.User, q.Notebook, asJSON(&q))
+	return s.execNew(`INSERT INTO queries (at, user, notebook, record) VALUES (?, ?, ?, ?)`, millis{&q.At}, q.User, q.Notebook, asJSON(&q))
 }
 
 func (s *Store) queries(condition string, args ...any) ([]api.QueryRecord, error) {

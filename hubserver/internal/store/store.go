@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -33,12 +34,13 @@ type Store struct {
 	HubID  string // tells this hub's sandboxes from another's
 	Secret []byte
 
-	db   *sql.DB
-	lock *os.File
+	db      *sql.DB
+	lock    *os.File
+	reserve reserve
 }
 
 // Open opens or creates the database in dir, and migrates it.
-func Open(dir string) (*Store, error) {
+func Open(dir string, log *slog.Logger) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
@@ -49,14 +51,18 @@ func Open(dir string) (*Store, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return nil, errors.Join(fmt.Errorf("another hub is using the data folder %s: stop it, or choose another folder", dir), lock.Close())
 	}
-	s := &Store{lock: lock}
-	if err := s.open(filepath.Join(dir, FileName)); err != nil {
+	s := &Store{lock: lock, reserve: reserve{log: log}}
+	if err := s.open(dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database in %s: %w", dir, err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) open(path string) error {
+func (s *Store) open(dir string) error {
+	if err := s.reserve.open(filepath.Join(dir, "reserve")); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, FileName)
 	// SQLite would make it readable by all, and it holds the workshops' keys.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -68,7 +74,7 @@ func (s *Store) open(path string) error {
 	if s.db, err = connect(path, "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"); err != nil {
 		return err
 	}
-	if err := s.migrate(); err != nil {
+	if err := s.reserve.drawOn(s.migrate); err != nil {
 		return err
 	}
 	return s.db.QueryRow(`SELECT id, secret FROM hub`).Scan(&s.HubID, &s.Secret)
@@ -108,14 +114,34 @@ func (s *Store) Close() error {
 	if s.db != nil {
 		err = s.db.Close()
 	}
+	if s.reserve.file != nil {
+		err = errors.Join(err, s.reserve.file.Close())
+	}
 	return errors.Join(err, s.lock.Close())
 }
 
+// exec writes even to a full disk, for as long as the reserve lasts.
 func (s *Store) exec(statement string, args ...any) error {
-	if _, err := s.db.Exec(statement, args...); err != nil {
+	err := s.reserve.drawOn(func() error {
+		_, err := s.db.Exec(statement, args...)
+		if isFull(err) {
+			// Once the log is copied to the database, SQLite writes over it instead of growing it.
+			_, _ = s.db.Exec(`PRAGMA wal_checkpoint`)
+		}
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("writing the hub's database: %w", err)
 	}
 	return nil
+}
+
+// execNew is for new work, which gets none of the reserve.
+func (s *Store) execNew(statement string, args ...any) error {
+	if err := s.CheckRoom(); err != nil {
+		return err
+	}
+	return s.exec(statement, args...)
 }
 
 // query scans each row into the places that columns names.

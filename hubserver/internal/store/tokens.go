@@ -19,7 +19,7 @@ func (s *Store) Tokens() ([]Token, error) {
 
 // AddToken records a new token.
 func (s *Store) AddToken(t Token) error {
-	return s.exec(`INSERT INTO tokens (id, secret_hash, spec, created_at) VALUES (?, ?, ?, ?)`, t.columns()...)
+	return s.execNew(`INSERT INTO tokens (id, secret_hash, spec, created_at) VALUES (?, ?, ?, ?)`, t.columns()...)
 }
 
 // DeleteToken deletes a token.
