@@ -117,6 +117,9 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		Handler:           handler,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       auth.ReadTimeout,
+		WriteTimeout:      auth.WriteTimeout,
+		HTTP2:             &http.HTTP2Config{WriteByteTimeout: auth.WriteTimeout},
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}

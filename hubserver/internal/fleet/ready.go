@@ -37,13 +37,15 @@ func (s *Sandbox) awaitReady() bool {
 			if began.IsZero() {
 				began = time.Now()
 			}
+			overdue := time.AfterFunc(pacedTime-time.Since(began), s.stepAside) // a silent app holds the probe for longer
 			err := s.probe(status)
+			overdue.Stop()
 			if err == nil {
 				return true
 			}
 			waited := time.Since(began)
-			if waited > pacedTime && status.Phase == sandbox.Running && !s.slow.Swap(true) {
-				s.fleet.Reconsider()
+			if waited > pacedTime {
+				s.stepAside()
 			}
 			if waited > startTimeout {
 				s.giveUp(err)
@@ -58,6 +60,13 @@ func (s *Sandbox) awaitReady() bool {
 		}
 	}
 	return false
+}
+
+// stepAside lets the next in line start while this one waits for its app.
+func (s *Sandbox) stepAside() {
+	if s.Status().Phase == sandbox.Running && !s.slow.Swap(true) {
+		s.fleet.Reconsider()
+	}
 }
 
 func (s *Sandbox) probe(status *Status) error {

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
-	"time"
 )
 
 //go:embed templates static
@@ -84,24 +83,18 @@ func Redirect(w http.ResponseWriter, r *http.Request, location string) {
 	w.WriteHeader(status)
 }
 
-const (
-	maxFormSize = 16 << 10
-	formTimeout = 30 * time.Second
-)
+const maxFormSize = 16 << 10
 
-// GuardForms refuses posts from other origins, and ones that are large or slow.
+// GuardForms refuses posts from other origins, and ones that are large.
 func GuardForms(next http.Handler) http.Handler {
 	return new(http.CrossOriginProtection).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
-			deadlines := http.NewResponseController(w)
-			_ = deadlines.SetReadDeadline(time.Now().Add(formTimeout))
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
 			if err := r.ParseForm(); err != nil {
 				http.Error(w, "The form could not be read: "+err.Error()+".", http.StatusBadRequest)
 				return
 			}
 			_ = r.ParseMultipartForm(maxFormSize) // as curl -F sends it
-			_ = deadlines.SetReadDeadline(time.Time{})
 		}
 		next.ServeHTTP(w, r)
 	}))

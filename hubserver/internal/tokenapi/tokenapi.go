@@ -124,6 +124,7 @@ func (a *API) guard(next http.Handler) http.Handler {
 			defer cancel()
 			defer context.AfterFunc(user.Valid, cancel)()
 		}
+		defer auth.LiftDeadlines(w, r)()
 		next.ServeHTTP(w, r.WithContext(compute.WithCaller(ctx, by)))
 	})
 }

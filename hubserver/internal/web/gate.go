@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 )
@@ -23,6 +24,7 @@ func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 		return
 	}
 	defer held.Leave()
+	defer auth.LiftDeadlines(w, r)()
 	box := held.Sandbox()
 	if box == nil {
 		s.turnAway(w, r)

@@ -96,6 +96,7 @@ func (s *Site) seated(next func(http.ResponseWriter, *http.Request, holder)) htt
 			tooMany(w)
 		default:
 			defer held.Leave()
+			defer auth.LiftDeadlines(w, r)()
 			next(w, r, held)
 		}
 	}
