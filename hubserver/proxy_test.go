@@ -232,6 +232,26 @@ func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
 	clients.Wait()
 }
 
+func TestWhatAnAppWritesAfterAnAnswerIsNotTheNextOne(t *testing.T) {
+	const answer = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+	for name, writes := range map[string][2]string{
+		"a second answer at once":  {answer + "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstale", ""},
+		"a farewell after a while": {answer, "HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\n\r\n"},
+		"more than it announced":   {answer, "surplus\r\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := joinRawApp(t, func(conn net.Conn, in *bufio.Reader, _ *http.Request) {
+				_, _ = io.WriteString(conn, writes[0])
+				_, _ = in.Peek(1)
+				_, _ = io.WriteString(conn, writes[1])
+			})
+			for range 5 {
+				b.Do("GET", b.Prefix, "").Expect(t, 200, "ok")
+			}
+		})
+	}
+}
+
 func TestAnEarlyRefusalOfAnUploadGetsThrough(t *testing.T) {
 	b := joinRawApp(t, func(conn net.Conn, _ *bufio.Reader, _ *http.Request) {
 		_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
