@@ -20,10 +20,10 @@ import (
 
 // A rival is a running hub of either make, with the trivial app as a local process.
 type rival struct {
-	url         string
-	firstPage   time.Duration
-	residentMiB func() float64
-	stop        func()
+	url       string
+	firstPage time.Duration
+	memoryMiB func(field string) float64 // of the hub and its proxy
+	stop      func()
 
 	// prepare opens the login page in a new browser. enter submits it, and
 	// returns when the app has answered.
@@ -65,7 +65,7 @@ func startSandhub(b *testing.B, app string) rival {
 	var process *rig.Process
 	r.firstPage = untilFirstPage(b, r.url, func() { process = rig.Start(b, rig.Secrets, rig.Path("bin/sandhub"), "serve", "--config", config) })
 	hub := rig.Serve(b, address, process)
-	r.residentMiB = hub.ResidentMiB
+	r.memoryMiB = hub.MemoryMiB
 	r.stop = func() {
 		hub.StopSandboxes()
 		hub.Stop(syscall.SIGTERM)
@@ -107,9 +107,9 @@ func startJupyterHub(b *testing.B, app string) rival {
 	r.firstPage = untilFirstPage(b, r.url, func() {
 		process = rig.Start(b, []string{"PATH=" + programs + ":" + os.Getenv("PATH")}, "env", "--chdir", dir, "jupyterhub", "--config", config)
 	})
-	r.residentMiB = func() float64 {
+	r.memoryMiB = func(field string) float64 {
 		proxy := strings.TrimSpace(string(must(os.ReadFile(dir + "/jupyterhub-proxy.pid"))))
-		return process.ResidentMiB() + rig.MemoryMiB(proxy, "VmRSS:")
+		return process.MemoryMiB(field) + rig.MemoryMiB(proxy, field)
 	}
 	r.stop = func() { process.Stop(syscall.SIGTERM) }
 	r.whoAmI = func() (string, string) {

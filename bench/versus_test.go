@@ -30,7 +30,7 @@ func rivals(b *testing.B) [2]rival {
 func BenchmarkVersusRoom(b *testing.B) {
 	app := trivialApp(b)
 	var firstPage, slowest [2][]time.Duration
-	var resident [2]float64
+	var resident, anonymous [2]float64
 	for range 3 {
 		for i, start := range []func() rival{
 			func() rival { return startSandhub(b, app) },
@@ -50,7 +50,8 @@ func BenchmarkVersusRoom(b *testing.B) {
 				people.Wait()
 			}))
 			time.Sleep(2 * time.Second)
-			firstPage[i], resident[i] = append(firstPage[i], r.firstPage), max(resident[i], r.residentMiB())
+			firstPage[i] = append(firstPage[i], r.firstPage)
+			resident[i], anonymous[i] = max(resident[i], r.memoryMiB("VmRSS:")), max(anonymous[i], r.memoryMiB("RssAnon:"))
 			r.stop()
 		}
 	}
@@ -59,6 +60,7 @@ func BenchmarkVersusRoom(b *testing.B) {
 		"first-page-ms": {median(firstPage[0]), median(firstPage[1])},
 		"slowest-ms":    {median(slowest[0]), median(slowest[1])},
 		"MiB":           resident,
+		"anonymous-MiB": anonymous,
 	} {
 		b.ReportMetric(figures[0], "sandhub-"+name)
 		b.ReportMetric(figures[1], "jupyterhub-"+name)

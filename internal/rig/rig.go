@@ -156,12 +156,13 @@ func (p *Process) AwaitOutput(text string) {
 }
 
 // ResidentMiB returns the program's VmRSS.
-func (p *Process) ResidentMiB() float64 { return p.memory("VmRSS:") }
+func (p *Process) ResidentMiB() float64 { return p.MemoryMiB("VmRSS:") }
 
 // PeakMiB returns the most that it has been.
-func (p *Process) PeakMiB() float64 { return p.memory("VmHWM:") }
+func (p *Process) PeakMiB() float64 { return p.MemoryMiB("VmHWM:") }
 
-func (p *Process) memory(field string) float64 {
+// MemoryMiB returns a field of the program's status in /proc.
+func (p *Process) MemoryMiB(field string) float64 {
 	return MemoryMiB(strconv.Itoa(p.cmd.Process.Pid), field)
 }
 
