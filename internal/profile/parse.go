@@ -68,12 +68,22 @@ var hideable = []string{
 
 func readHidden(r *fields.Reader) []string {
 	hidden := r.Words("hidden", `["image"]`)
-	for i, field := range hidden {
-		if hidden[i] = strings.ToLower(field); !slices.Contains(hideable, hidden[i]) {
+	for _, field := range hidden {
+		if !slices.Contains(hideable, strings.ToLower(field)) {
 			r.Refuse("hidden", "%.80q is not a field. %s", field, fields.Suggest(field, hideable))
 		}
 	}
-	return hidden
+	return lowered(hidden)
+}
+
+// lowered also drops the repeats that differed only in case.
+func lowered(words []string) (lower []string) {
+	for _, word := range words {
+		if word = strings.ToLower(word); !slices.Contains(lower, word) {
+			lower = append(lower, word)
+		}
+	}
+	return lower
 }
 
 func readGPU(r *fields.Reader) *int64 {
@@ -157,6 +167,8 @@ func readWorkDir(r *fields.Reader) *string {
 	switch {
 	case !path.IsAbs(clean) || strings.ContainsAny(clean, "\x00\r\n:,$%"):
 		r.Refuse("work_dir", `%q is not an absolute path free of ":", ",", "$" and "%%". Write, for example, "/home/app".`, *dir)
+	case clean != strings.TrimSpace(clean):
+		r.Refuse("work_dir", `%q names a folder that ends with a space. Write, for example, "/home/app".`, *dir)
 	case systemFolder.MatchString(clean):
 		r.Refuse("work_dir", `%q belongs to the system. Write, for example, "/home/app".`, *dir)
 	default:
@@ -171,10 +183,7 @@ func readEgress(r *fields.Reader) []string {
 	for _, problem := range problems {
 		r.Refuse("egress", "%s", problem)
 	}
-	for i, rule := range rules {
-		rules[i] = strings.ToLower(rule)
-	}
-	return rules
+	return lowered(rules)
 }
 
 func readApp(r *fields.Reader) *api.App {
