@@ -44,7 +44,10 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 	name := path.Clean(header.Name)
 	switch header.Typeflag {
 	case tar.TypeDir:
-		return errors.Join(root.MkdirAll(name, 0o755), root.Chmod(name, 0o755)) // whatever the umask
+		if err := root.MkdirAll(name, 0o755); err != nil {
+			return err
+		}
+		return root.Chmod(name, 0o755) // whatever the umask
 	case tar.TypeSymlink:
 		return root.Symlink(header.Linkname, name) // only a sandbox follows it, within its own root
 	case tar.TypeLink:
