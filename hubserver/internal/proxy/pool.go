@@ -18,6 +18,8 @@ import (
 const (
 	maxIdle     = 64
 	idleTimeout = time.Minute
+	// A connection that is used again sooner than this costs no goroutine.
+	watchAfter = 5 * time.Millisecond
 )
 
 // A pool carries requests that have no body and are safe to send twice. It writes
@@ -26,17 +28,17 @@ const (
 type pool struct {
 	dial func(context.Context) (net.Conn, error)
 
-	mu     sync.Mutex
-	idle   []*pooledConn // longest idle first
-	expiry *time.Timer   // set while any may be idle
+	mu   sync.Mutex
+	idle []*pooledConn // longest idle first
 }
 
 type pooledConn struct {
 	net.Conn
-	limit     io.LimitedReader
-	in        *bufio.Reader
-	out       *bufio.Writer
-	idleSince time.Time
+	limit   io.LimitedReader
+	in      *bufio.Reader
+	out     *bufio.Writer
+	watcher *time.Timer   // nil until it is first idle
+	watched chan struct{} // the watcher has let go of in
 }
 
 func (p *pool) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -56,7 +58,7 @@ func (p *pool) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &pooledConn{Conn: conn, limit: io.LimitedReader{R: conn}, out: bufio.NewWriter(conn)}
+	c := &pooledConn{Conn: conn, limit: io.LimitedReader{R: conn}, out: bufio.NewWriter(conn), watched: make(chan struct{}, 1)}
 	c.in = bufio.NewReader(&c.limit)
 	return p.exchange(c, r)
 }
@@ -74,8 +76,12 @@ func (p *pool) exchange(c *pooledConn, r *http.Request) (*http.Response, error) 
 }
 
 func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
+	watching := c.watcher != nil && !c.watcher.Stop()
 	if err := errors.Join(r.Write(c.out), c.out.Flush()); err != nil {
 		return nil, err
+	}
+	if watching {
+		<-c.watched
 	}
 	c.limit.N = maxHeaderBytes // for the 1xx answers and the last one together
 	for {
@@ -139,24 +145,33 @@ func (p *pool) put(c *pooledConn) bool {
 	if len(p.idle) == maxIdle {
 		return false
 	}
-	c.idleSince, p.idle = time.Now(), append(p.idle, c)
-	if p.expiry == nil {
-		p.expiry = time.AfterFunc(idleTimeout, p.expire)
+	p.idle = append(p.idle, c)
+	if c.watcher == nil {
+		c.watcher = time.AfterFunc(watchAfter, func() { p.watch(c) })
+	} else {
+		c.watcher.Reset(watchAfter)
 	}
 	return true
 }
 
-func (p *pool) expire() {
+// watch drops a connection that the app closes or writes to while it is idle.
+// Otherwise those bytes would pass for the answer to the next request.
+func (p *pool) watch(c *pooledConn) {
+	expiry := time.AfterFunc(idleTimeout, func() { p.dropIfIdle(c) })
+	_, _ = c.in.Peek(1)
+	expiry.Stop()
+	p.dropIfIdle(c)
+	c.watched <- struct{}{}
+}
+
+func (p *pool) dropIfIdle(c *pooledConn) {
 	p.mu.Lock()
-	var old []*pooledConn
-	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) >= idleTimeout {
-		old, p.idle = append(old, p.idle[0]), slices.Delete(p.idle, 0, 1)
-	}
-	if p.expiry = nil; len(p.idle) > 0 {
-		p.expiry = time.AfterFunc(idleTimeout-time.Since(p.idle[0].idleSince), p.expire)
+	i := slices.Index(p.idle, c)
+	if i >= 0 {
+		p.idle = slices.Delete(p.idle, i, i+1)
 	}
 	p.mu.Unlock()
-	for _, c := range old {
+	if i >= 0 {
 		_ = c.Close()
 	}
 }
