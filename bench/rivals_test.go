@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -25,12 +26,15 @@ type rival struct {
 	memoryMiB func(field string) float64 // of the hub and its proxy
 	stop      func()
 
+	// helpersMiB is the anonymous memory of what stands between the hub and its apps. JupyterHub has none.
+	helpersMiB func() float64
+
 	// prepare opens the login page in a new browser. enter submits it, and
 	// returns when the app has answered.
 	prepare func() (browser *hubtest.Browser, enter func())
 
-	// whoAmI returns a URL of the API, and the header of an ordinary user's token.
-	whoAmI func() (url, header string)
+	// readAPI is a small GET with an ordinary user's token. The hubs have no route in common.
+	readAPI func() load
 }
 
 func trivialApp(b *testing.B) string {
@@ -66,15 +70,29 @@ func startSandhub(b *testing.B, app string) rival {
 	r.firstPage = untilFirstPage(b, r.url, func() { process = rig.Start(b, rig.Secrets, rig.Path("bin/sandhub"), "serve", "--config", config) })
 	hub := rig.Serve(b, address, process)
 	r.memoryMiB = hub.MemoryMiB
+	r.helpersMiB = func() float64 { return helpersMiB(b, process) }
 	r.stop = func() {
 		hub.StopSandboxes()
 		hub.Stop(syscall.SIGTERM)
 	}
 	r.prepare = prepareAt(b, hub)
-	r.whoAmI = func() (string, string) {
-		return r.url + "/api/compute/profiles", "Authorization: Bearer " + hub.User("ada").Token
+	r.readAPI = func() load {
+		return load{r.url + "/api/compute/profiles", "Authorization: Bearer " + hub.User("ada").Token}
 	}
 	return r
+}
+
+// helpersMiB adds up the process runner's two shells and one dd for each sandbox.
+func helpersMiB(b *testing.B, hub *rig.Process) (total float64) {
+	var shells []string
+	for _, pid := range hub.Children("sh") {
+		shells = append(shells, strconv.Itoa(pid))
+	}
+	relays := rig.Run(b, "pgrep", "--parent", strings.Join(shells, ","), "--exact", "dd")
+	for _, pid := range append(shells, strings.Fields(relays)...) {
+		total += rig.MemoryMiB(pid, "RssAnon:")
+	}
+	return total
 }
 
 func prepareAt(b *testing.B, hub *rig.Hub) func() (*hubtest.Browser, func()) {
@@ -112,8 +130,8 @@ func startJupyterHub(b *testing.B, app string) rival {
 		return process.MemoryMiB(field) + rig.MemoryMiB(proxy, field)
 	}
 	r.stop = func() { process.Stop(syscall.SIGTERM) }
-	r.whoAmI = func() (string, string) {
-		return "http://" + hubAddress + "/hub/api/user", "Authorization: token " + hubtest.Token
+	r.readAPI = func() load {
+		return load{"http://" + hubAddress + "/hub/api/user", "Authorization: token " + hubtest.Token}
 	}
 	var users atomic.Int32
 	r.prepare = func() (*hubtest.Browser, func()) {

@@ -8,13 +8,16 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/rig"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -34,6 +37,14 @@ func BenchmarkScale(b *testing.B) {
 		for ; seats < size; seats++ {
 			takeSeat(b, hub.Browser())
 		}
+		rig.Eventually(b, func() error {
+			running := slices.DeleteFunc(hub.Sandboxes(), func(s api.Sandbox) bool { return s.State != api.StateRunning })
+			if len(running) != size {
+				return fmt.Errorf("%d of %d seats are running", len(running), size)
+			}
+			return nil
+		})
+		runtime.GC() // so that the next collection frees that list's pooled buffers too
 		debug.FreeOSMemory()
 		mib := rig.MemoryMiB("self", "RssAnon:")
 

@@ -31,6 +31,7 @@ func BenchmarkVersusRoom(b *testing.B) {
 	app := trivialApp(b)
 	var firstPage, slowest [2][]time.Duration
 	var resident, anonymous [2]float64
+	var helpers float64
 	for range 3 {
 		for i, start := range []func() rival{
 			func() rival { return startSandhub(b, app) },
@@ -52,10 +53,14 @@ func BenchmarkVersusRoom(b *testing.B) {
 			time.Sleep(2 * time.Second)
 			firstPage[i] = append(firstPage[i], r.firstPage)
 			resident[i], anonymous[i] = max(resident[i], r.memoryMiB("VmRSS:")), max(anonymous[i], r.memoryMiB("RssAnon:"))
+			if r.helpersMiB != nil {
+				helpers = max(helpers, r.helpersMiB())
+			}
 			r.stop()
 		}
 	}
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(helpers, "sandhub-helpers-MiB")
 	for name, figures := range map[string][2]float64{
 		"first-page-ms": {median(firstPage[0]), median(firstPage[1])},
 		"slowest-ms":    {median(slowest[0]), median(slowest[1])},
@@ -98,8 +103,7 @@ func BenchmarkVersusAPI(b *testing.B) {
 	var loads []load
 	for _, r := range rivals(b) {
 		r.join()
-		url, header := r.whoAmI()
-		loads = append(loads, load{url, header})
+		loads = append(loads, r.readAPI())
 	}
 	rates := inTurns(b, loads...)
 	compareRates(b, "sandhub", rates[0], "jupyterhub", rates[1])

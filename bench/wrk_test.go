@@ -4,6 +4,9 @@ package bench
 
 import (
 	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,9 +35,41 @@ func asOwner(hubURL string, browser *hubtest.Browser) load {
 	return load{hubURL + browser.Prefix, header}
 }
 
+// check makes the request once, since wrk takes a redirect to the login page, or
+// a waiting page, for a success.
+func (l load) check() error {
+	req := must(http.NewRequest(http.MethodGet, l.url, nil))
+	name, value, _ := strings.Cut(l.header, ": ")
+	req.Header.Set(name, value)
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers %s", l.url, resp.Status)
+	}
+	return nil
+}
+
+func TestALoadMustBeAnsweredWith200(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(must(strconv.Atoi(r.Header.Get("Status"))))
+	}))
+	defer server.Close()
+	for status, sound := range map[string]bool{"200": true, "202": false, "302": false} {
+		if err := (load{server.URL, "Status: " + status}).check(); (err == nil) != sound {
+			t.Errorf("%s: %v", status, err)
+		}
+	}
+}
+
 var wrkFigures = regexp.MustCompile(`(?s)99%\s+(\S+).*Requests/sec:\s+(\S+)`)
 
 func (l load) run(b *testing.B, duration string) throughput {
+	if err := l.check(); err != nil {
+		b.Fatal(err)
+	}
 	out := rig.Run(b, "wrk", "-t1", "-c32", "-d"+duration, "--latency", "-H", l.header, l.url)
 	if strings.Contains(out, "Non-2xx") || strings.Contains(out, "Socket errors") {
 		b.Fatalf("some requests failed:\n%s", out)
