@@ -207,6 +207,23 @@ func TestAnEnvironmentIsRemovedAfterAWeekUnused(t *testing.T) {
 	})
 }
 
+func TestOnlyItsOwnerCancelsAJob(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		ctx, ada := t.Context(), h.User("ada")
+		job, _ := ada.SubmitJob(ctx, api.JobSpec{Code: "1"})
+		_, err := h.User("eve").CancelJob(ctx, job.ID)
+		expectRefusal(t, err, 404, "job")
+		expectRunning(t, h, 1)
+		if _, err := ada.CancelJob(ctx, job.ID); err != nil {
+			t.Fatal(err)
+		}
+		expectRunning(t, h, 0)
+		if j, err := ada.Job(ctx, job.ID, 0); err != nil || j.Reason == nil || j.Reason.Cause != "stopped" {
+			t.Errorf("got %+v, %v", j, err)
+		}
+	})
+}
+
 func TestAJobRunsOnceAndItsResultIsKeptForATime(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: `job_retention = "1h"`}, func(t *testing.T, h *hubtest.Hub) {
 		ctx, ada := t.Context(), h.User("ada")
