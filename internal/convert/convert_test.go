@@ -74,7 +74,14 @@ func TestBehaviourIsKept(t *testing.T) {
 		}, "shared ="},
 		{"Elbi's variables", sample(t, "elbi.env"), []string{
 			`default_profile = "roomy"`, `image = "registry.example.org/kernel:4" cpu = "500m"`, `pids = 2048 runtime_class = "kata"`, `max_lifetime = "12h"`, `shared = true`,
+			`warehouse = "s3://acme/warehouse" sandbox_role_arn = "arn:aws:iam::111122223333:role/reader"`,
 		}, "max_runtime ="},
+		{"Elbi's queries", "compute: {queryRunner: inprocess, queryPoolSize: 4, queryTimeoutSeconds: 90}", []string{
+			`query_runner = "worker" query_pool_size = 4 query_timeout = "90s"`,
+		}, "warehouse"},
+		{"a folder", "STORAGE_URI=file:///srv/data\nSANDBOX_VEND_CREDENTIALS=0", []string{`warehouse = "/srv/data"`}, "vend_credentials"},
+		{"Azure", "STORAGE_URI=abfss://lake@acme.dfs.core.windows.net/data\nSANDBOX_VEND_CREDENTIALS=1", []string{`/data" vend_credentials = true`}, ""},
+		{"a role for nothing", "SANDBOX_ROLE_ARN=arn:aws:iam::111122223333:role/reader", []string{"# SANDBOX_ROLE_ARN: there is no STORAGE_URI"}, "sandbox_role_arn"},
 		{"Elbi's rates", `COMPUTE_COST_RATES='{"gpuHour": 2.5}'`, []string{`cost_rates = { gpu_hour = 2.5 }`}, ""},
 		{"Elbi's built-in menu", "SANDBOX_BACKEND=docker", []string{
 			`default_profile = "small"`, `cpu = "2" memory = "8Gi" egress = ["full"]`, `cpu = "4" memory = "16Gi"`, `cpu = "8" memory = "32Gi"`,
@@ -104,7 +111,7 @@ func TestWhatHasNoEquivalentIsListed(t *testing.T) {
 	for name, want := range map[string][]string{
 		"ordec.env": {"ORDEC_HUB_SCOREBOARD"},
 		"elbi.yaml": {},
-		"elbi.env":  {"DB_URI", "COMPUTE_NAMESPACE", "SANDBOX_ROLE_ARN", "STORAGE_URI"},
+		"elbi.env":  {"DB_URI", "COMPUTE_NAMESPACE"},
 	} {
 		result, _ := converted(t, sample(t, name))
 		if !slices.Equal(result.Dropped, want) {
@@ -147,6 +154,12 @@ func TestRefusals(t *testing.T) {
 		{"ORDEC_HUB_RUNTIME=sysbox", `ORDEC_HUB_RUNTIME: runtime_class "sysbox" is unknown`},
 		{"COMPUTE_PROFILES=[{", "COMPUTE_PROFILES is not a list"},
 		{"COMPUTE_DEFAULT_PROFILE=huge", "Write one of: small, medium, large."},
+		{"SANDBOX_IMAGE=a\nSTORAGE_URI=s3://acme", `STORAGE_URI: warehouse "s3://acme" is a whole bucket`},
+		{"SANDBOX_IMAGE=a\nSTORAGE_URI=./data", "STORAGE_URI is not a whole path"},
+		{"SANDBOX_IMAGE=a\nSTORAGE_URI=s3://key:secret-for/the-store@acme/data", "has a credential"},
+		{"SANDBOX_IMAGE=a\nSTORAGE_URI=abfss://lake@acme.dfs.core.windows.net/data?sig=secret-for-azure", "has a credential"},
+		{"SANDBOX_VEND_CREDENTIALS=1\nSTORAGE_URI=s3://acme/data", "SANDBOX_VEND_CREDENTIALS: vend_credentials needs a role"},
+		{"compute: {queryPoolSize: 0}", "compute.queryPoolSize: query_pool_size 0"},
 		{"compute:\n\tprofiles: []", "line 2"},
 		{"compute: {}\n---\ncompute: {}", "second YAML document"},
 		{"compute: &a [*a]", "aliases"},

@@ -124,5 +124,6 @@ func (d *deployment) readElbi(s settings) {
 		d.hub.setWords("egress", common.withNetworks(bound))
 	}
 	d.readElbiCosts(s)
+	d.readElbiWarehouse(s)
 	s.dropRest(notElbis)
 }

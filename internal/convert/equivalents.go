@@ -3,22 +3,17 @@ package convert
 import "strings"
 
 const (
-	noWarehouse = "sandhub has no warehouse, and gives sandboxes no storage credentials."
-	noQueries   = "sandhub does not run SQL."
+	noWarehouse = "there is no STORAGE_URI to give sandboxes a credential for."
 	ownNetwork  = "the node agent makes the sandboxes' network."
 )
 
 // noEquivalent says why a setting is not carried over.
 var noEquivalent = map[string]string{
-	"storage_uri":           noWarehouse,
-	"role_arn":              noWarehouse,
-	"vend_credentials":      noWarehouse,
-	"query_runner":          noQueries,
-	"query_pool_size":       noQueries,
-	"query_timeout_seconds": noQueries,
-	"namespace":             "sandboxes run on Nomad, not on Kubernetes.",
-	"deps_storage_class":    "for shared environments, mount storage at /var/lib/sandhub-environments on each node.",
-	"executor_backend":      "every sandbox runs on Nomad.",
+	"role_arn":           noWarehouse,
+	"vend_credentials":   noWarehouse,
+	"namespace":          "sandboxes run on Nomad, not on Kubernetes.",
+	"deps_storage_class": "for shared environments, mount storage at /var/lib/sandhub-environments on each node.",
+	"executor_backend":   "every sandbox runs on Nomad.",
 
 	"ORDEC_HUB_SCOREBOARD":        "sandhub runs no JupyterHub services, so ORDeC does not list its competition course.",
 	"ORDEC_HUB_USER_NETWORK":      ownNetwork,
