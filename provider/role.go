@@ -92,7 +92,9 @@ func (m roleModel) open(ctx context.Context) (iamRole, error) {
 }
 
 func (m roleModel) settle(ctx context.Context, role iamRole) error {
-	return untilConsistent(ctx, func() error { return role.correct(ctx, m.Principal.ValueString(), m.Warehouse.ValueString()) })
+	return untilConsistent(ctx, func() error {
+		return role.correct(ctx, m.Principal.ValueString(), m.Warehouse.ValueString(), m.KMSKey.ValueString())
+	})
 }
 
 // refresh puts an edit on its attribute if that can hold it, and otherwise among the repairs.
@@ -113,6 +115,11 @@ func (m *roleModel) refresh(ctx context.Context) error {
 	}
 	if held.warehouse != "" && !sameFolder(held.warehouse, m.Warehouse.ValueString()) {
 		m.Warehouse = types.StringValue(held.warehouse)
+	}
+	if held.kmsKey != "" {
+		m.KMSKey = types.StringValue(held.kmsKey)
+	} else if held.warehouse != "" {
+		m.KMSKey = types.StringNull()
 	}
 	m.ARN = types.StringValue(held.arn.String())
 	m.Repairs, _ = types.ListValueFrom(ctx, types.StringType, held.repairs())

@@ -25,7 +25,7 @@ type heldRole struct {
 	arn arn.ARN
 
 	// Each is empty if its policy is missing, or of another shape than this provider writes.
-	principal, warehouse string
+	principal, warehouse, kmsKey string
 
 	// The policies that this provider did not put there.
 	inline, attached []string
@@ -70,7 +70,7 @@ func (r iamRole) read(ctx context.Context) (held heldRole, err error) {
 
 	own, err := r.client.GetRolePolicy(ctx, &iam.GetRolePolicyInput{RoleName: r.name, PolicyName: new(readPolicyName)})
 	if err == nil {
-		held.warehouse = warehouseOf(aws.ToString(own.PolicyDocument), held.arn.Partition)
+		held.warehouse, held.kmsKey = warehouseOf(aws.ToString(own.PolicyDocument), held.arn.Partition)
 	} else if !isMissing(err) {
 		return held, err
 	}
@@ -125,12 +125,12 @@ func (r iamRole) create(ctx context.Context, principal string) (string, error) {
 
 // correct takes rights away before it trusts anybody new. It returns errNotYet if
 // it had to change anything, so that only a later reading counts as success.
-func (r iamRole) correct(ctx context.Context, principal, warehouse string) error {
+func (r iamRole) correct(ctx context.Context, principal, warehouse, kmsKey string) error {
 	held, err := r.read(ctx)
 	if err != nil {
 		return err
 	}
-	trusts, reads := held.principal == principal, sameFolder(held.warehouse, warehouse)
+	trusts, reads := held.principal == principal, sameFolder(held.warehouse, warehouse) && held.kmsKey == kmsKey
 	if trusts && reads && len(held.repairs()) == 0 {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (r iamRole) correct(ctx context.Context, principal, warehouse string) error
 		return err
 	}
 	if !reads {
-		document, err := readPolicy(warehouse, held.arn.Partition)
+		document, err := readPolicy(warehouse, kmsKey, held.arn.Partition)
 		if err == nil {
 			_, err = r.client.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: r.name, PolicyName: new(readPolicyName), PolicyDocument: &document})
 		}

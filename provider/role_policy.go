@@ -19,12 +19,12 @@ func trustPolicy(principal string) string {
 	return fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"AWS":%s}}]}`, quoted)
 }
 
-func readPolicy(warehouse, partition string) (string, error) {
+func readPolicy(warehouse, kmsKey, partition string) (string, error) {
 	folder, err := prefix.Parse(warehouse)
 	if err != nil {
 		return "", err
 	}
-	return folder.S3ReadPolicy(partition, "")
+	return folder.S3ReadPolicy(partition, kmsKey)
 }
 
 func sameFolder(a, b string) bool {
@@ -35,6 +35,7 @@ func sameFolder(a, b string) bool {
 
 var (
 	principalInPolicy = regexp.MustCompile(`"AWS":("[^"]+")`)
+	keyInPolicy       = regexp.MustCompile(`"Resource":("arn:[a-z-]+:kms:[^"]+")`)
 	objectsInPolicy   = regexp.MustCompile(`"Resource":("arn:[a-z-]+:s3:::(?:[^"\\]|\\.)+/\*")`)
 )
 
@@ -48,15 +49,15 @@ func principalOf(document string) string {
 	return principal
 }
 
-// warehouseOf returns what a document reads, or "" unless readPolicy could have written it.
-func warehouseOf(document, partition string) string {
+// warehouseOf returns what a document reads and with which key, or nothing unless readPolicy could have written it.
+func warehouseOf(document, partition string) (warehouse, kmsKey string) {
 	document = normalPolicy(document)
 	_, objects, _ := strings.Cut(stringIn(document, objectsInPolicy), ":::")
-	warehouse := "s3://" + strings.TrimSuffix(objects, "/*")
-	if want, err := readPolicy(warehouse, partition); err != nil || normalPolicy(want) != document {
-		return ""
+	warehouse, kmsKey = "s3://"+strings.TrimSuffix(objects, "/*"), stringIn(document, keyInPolicy)
+	if want, err := readPolicy(warehouse, kmsKey, partition); err != nil || normalPolicy(want) != document {
+		return "", ""
 	}
-	return warehouse
+	return warehouse, kmsKey
 }
 
 func stringIn(document string, pattern *regexp.Regexp) (text string) {

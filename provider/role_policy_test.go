@@ -14,7 +14,7 @@ import (
 
 func TestARolesPolicyIsReadByItsMeaning(t *testing.T) {
 	const folder = `s3://acme/a+b & "c" 100%`
-	written, err := readPolicy(folder, "aws")
+	written, err := readPolicy(folder, "", "aws")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,9 +35,22 @@ func TestARolesPolicyIsReadByItsMeaning(t *testing.T) {
 	} {
 		edited := strings.ReplaceAll(written, edit.from, edit.to)
 		for _, document := range []string{edited, url.PathEscape(edited)} {
-			if got := warehouseOf(document, "aws"); got != edit.want {
+			if got, _ := warehouseOf(document, "aws"); got != edit.want {
 				t.Errorf("%s reads %q, want %q", document, got, edit.want)
 			}
+		}
+	}
+}
+
+func TestARolesKeyIsReadBack(t *testing.T) {
+	const key = "arn:aws:kms:eu-west-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+	written, _ := readPolicy("s3://acme/warehouse", key, "aws")
+	for _, edit := range []struct{ from, to, want string }{
+		{"", "", key}, {"kms:ViaService", "kms:viaservice", key}, {"kms:Decrypt", "kms:*", ""}, {key, "*", ""}, {"s3.*", "*", ""},
+	} {
+		document := strings.ReplaceAll(written, edit.from, edit.to)
+		if warehouse, got := warehouseOf(document, "aws"); got != edit.want || (warehouse == "") != (got == "") {
+			t.Errorf("%s reads %q with %q, want the key %q", document, warehouse, got, edit.want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -17,6 +18,7 @@ type roleModel struct {
 	Name      types.String `tfsdk:"name"`
 	Warehouse types.String `tfsdk:"warehouse"`
 	Principal types.String `tfsdk:"trusted_principal_arn"`
+	KMSKey    types.String `tfsdk:"kms_key_arn"`
 	ARN       types.String `tfsdk:"arn"`
 	Repairs   types.List   `tfsdk:"repairs"`
 }
@@ -37,6 +39,10 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"trusted_principal_arn": schema.StringAttribute{
 				Required:            true,
 				MarkdownDescription: "The IAM role or user that the hub runs as. A whole account is refused.",
+			},
+			"kms_key_arn": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The KMS key that the warehouse is encrypted with, which the role may then use through S3. An alias is refused.",
 			},
 			"arn": schema.StringAttribute{
 				Computed:            true,
@@ -72,7 +78,15 @@ func checkPrincipal(principal string) error {
 }
 
 func checkWarehouse(warehouse string) error {
-	_, err := readPolicy(warehouse, "aws")
+	_, err := readPolicy(warehouse, "", "aws")
+	return err
+}
+
+func checkKMSKey(key string) error {
+	if key == "" {
+		return errors.New("is empty. Write a key's ARN, or leave it out.")
+	}
+	_, err := readPolicy("s3://any/folder", key, "aws")
 	return err
 }
 
@@ -90,6 +104,7 @@ func (*roleResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 	}
 	validate("name", m.Name, checkRoleName)
 	validate("warehouse", m.Warehouse, checkWarehouse)
+	validate("kms_key_arn", m.KMSKey, checkKMSKey)
 	validate("trusted_principal_arn", m.Principal, checkPrincipal)
 }
 

@@ -134,6 +134,10 @@ func TestASandboxRoleFromCreateToDestroy(t *testing.T) {
 			hand.put("more", everything)
 			hand.attach("attached", everything)
 		}},
+		resource.TestStep{
+			Config:           strings.Replace(declared, "trusted_principal_arn", "kms_key_arn = \"arn:aws:kms:us-east-1:123456789012:key/1234abcd\"\ntrusted_principal_arn", 1),
+			ConfigPlanChecks: updates,
+		},
 		resource.TestStep{Config: roleWith("data", "s3://acme/other", hubARN), ConfigPlanChecks: updates, Check: hand.expect("other")},
 		resource.TestStep{
 			Config:      strings.Replace(declared, `"data"`, `"twin"`, 1) + strings.TrimPrefix(roleWith("data", "s3://acme/other", hubARN), requiredProviders),
