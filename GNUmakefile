@@ -43,6 +43,7 @@ bin/terraform-provider-sandhub:
 
 bin/sandhub-sql:
 	$(with_duckdb) -o $@ ./cmd/sandhub-sql
+	ln -sf sandhub-sql $@_$(own_os)_$(own_arch)
 
 # A hub that can run queries in its own process.
 bin/sandhub-duckdb: $(xterm)/LICENSE

@@ -41,6 +41,9 @@ resource "sandhub_host" "hub" {
   binary        = var.binary == null ? null : { path = var.binary }
   address       = "10.79.0.2"
   nodes         = ["second"]
+  warehouse     = "/home/ops/100% data"
+  query_max_rows = 2
+  cloud_credentials_wo = { aws_access_key_id = "hub", aws_secret_access_key = "secret-for-the-store" }
   COMMON
 }
 
@@ -114,11 +117,16 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	terraform.Run("apply", "-auto-approve")
 	seated := join("hub")
 	terraform.Run("plan", "-detailed-exitcode")
-	if state, _ := os.ReadFile(filepath.Join(terraform.Dir, "terraform.tfstate")); strings.Contains(string(state), hubtest.Token) {
+	if state, _ := os.ReadFile(filepath.Join(terraform.Dir, "terraform.tfstate")); strings.Contains(string(state), hubtest.Token) || strings.Contains(string(state), "secret-for") {
 		t.Error("a write-only secret is in the state")
 	}
 	server.sh(`grep -q mine=kept /etc/docker/daemon.json; grep -q theirs /etc/docker/daemon.json
 		test "$(stat -c %U /proc/$(systemctl show --value -p MainPID sandhub-hub))" = sandhub`)
+	// A worker that could not confine itself under the hub's unit would refuse this.
+	server.sh(`printf 'n\n1\n2\n3\n' >'/home/ops/100% data/numbers.csv'
+		hub=/proc/$(systemctl show --value -p MainPID sandhub-hub)
+		grep -qz ^AWS_SECRET_ACCESS_KEY=secret-for-the-store $hub/environ; test ! -e $hub/root/home/ops/.ssh`)
+	expectText(t, rows(t, hub, "FROM numbers"), "[[1],[2]]")
 	admin := hubtest.NewBrowser(t, url)
 	admin.Post("/hub/login", map[string][]string{"username": {"ada"}, "key": {`a "$ecret\ key`}}).Expect(t, 200, "Recent failures")
 
@@ -169,10 +177,15 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		t.Errorf("the machine changed, or the dry run said: %s", out)
 	}
 
+	// The mirror's httpfs is a real one, but not signed by DuckDB.
+	expectText(t, server.sh(`printf 'url = "`+url+`"\nwarehouse = "s3://acme/warehouse"\nrunner "nomad" { runtime_class = "gvisor" }' >/tmp/c.hcl
+		! sandhub host setup --config /tmp/c.hcl --mirror http://`+mirrorAt+` 2>&1 && test -z "$(ls -A /usr/local/lib/sandhub)"`),
+		"is not the extension that DuckDB signed", "signature is either missing or invalid")
+
 	terraform.Run(append([]string{"destroy", "-auto-approve"}, withNode...)...)
-	server.sh("test -s /var/lib/sandhub/sandhub.db")
+	server.sh("test -s /var/lib/sandhub/sandhub.db -a -s /home/ops/*/numbers.csv")
 	for _, h := range []testHost{server, second} {
-		left := h.sh(`find /etc/sandhub /etc/systemd/system/sandhub* /usr/local/bin/* /var/lib/sandhub-* 2>/dev/null || true
+		left := h.sh(`find /etc/sandhub /etc/systemd/system/sandhub* /usr/local/bin/* /usr/local/lib/sandhub /var/lib/sandhub-* 2>/dev/null || true
 			grep -o sandhub /etc/docker/daemon.json || true; docker ps -aq; docker network ls -q --filter name=sandhub; grep -q theirs /etc/docker/daemon.json`)
 		if left != "" {
 			t.Errorf("left on %s: %s", h.name, left)

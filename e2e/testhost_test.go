@@ -5,6 +5,7 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"net"
@@ -67,6 +68,11 @@ func (n *hostNetwork) serveMirror() {
 		switch {
 		case strings.HasSuffix(r.URL.Path, "/nomad/1.11.3/nomad_1.11.3_SHA256SUMS"):
 			_, _ = w.Write([]byte(list))
+		case r.URL.Path == "/extensions.duckdb.org/v1.5.1/linux_"+runtime.GOARCH+"/httpfs.duckdb_extension.gz":
+			content, _ := os.ReadFile(rig.HTTPFS)
+			packed := gzip.NewWriter(w)
+			_, _ = packed.Write(content)
+			_ = packed.Close()
 		case !strings.HasSuffix(r.URL.Path, "/nomad/1.11.3/"+name):
 			http.NotFound(w, r)
 		case n.tampered.Load():

@@ -71,18 +71,27 @@ func (m *hostModel) apply(ctx context.Context) error {
 	}
 	m.Architecture = types.StringValue(architecture)
 	before, _ := statusOf(ctx, machine) // a damaged machine gets everything again
-	binary, err := m.sendBinary(ctx, machine, before)
+	if before == nil {
+		before = new(hostspec.Status)
+	}
+	var sqlBinary string
+	if m.hasWarehouse() { // first, as it is the one that may be missing
+		if sqlBinary, err = m.sqlProgram(architecture).send(ctx, machine, before.SQLBinary); err != nil {
+			return err
+		}
+	}
+	binary, err := m.hubProgram(architecture).send(ctx, machine, before.Binary)
 	if err != nil {
 		return err
 	}
 	for i, image := range images {
-		if image.Archive != "" && (before == nil || before.Images[image.Source] == "") {
+		if image.Archive != "" && before.Images[image.Source] == "" {
 			if images[i].Archive, err = uploadFile(ctx, machine, image.Archive); err != nil {
 				return err
 			}
 		}
 	}
-	request, _ := json.Marshal(hostspec.Request{Spec: hostspec.Spec{Settings: m.settings(), Secrets: m.secrets()}, Images: images})
+	request, _ := json.Marshal(hostspec.Request{Spec: hostspec.Spec{Settings: m.settings(), Secrets: m.secrets()}, Images: images, SQLBinary: sqlBinary})
 	if _, err := machine.Run(ctx, bytes.NewReader(request), progressLog{ctx}, binary, "host", "setup", "--request"); err != nil {
 		return err
 	}
@@ -95,13 +104,13 @@ func (m *hostModel) apply(ctx context.Context) error {
 	return nil
 }
 
-// sendBinary returns the path of the right binary on the machine.
-func (m *hostModel) sendBinary(ctx context.Context, machine *remote.Machine, has *hostspec.Status) (string, error) {
-	want, err := m.Binary.digest(m.Architecture.ValueString())
-	if err != nil || (has != nil && has.Binary == want) {
-		return hostspec.Binary, err
+// send returns the path of the right binary on a machine, given the digest of the one that it has.
+func (p program) send(ctx context.Context, machine *remote.Machine, has string) (string, error) {
+	want, err := p.digest()
+	if err != nil || (has != "" && has == want) {
+		return p.installed, err
 	}
-	content, err := m.Binary.content(ctx, m.Architecture.ValueString())
+	content, err := p.content(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -131,7 +140,10 @@ func (m *hostModel) note(ctx context.Context, status *hostspec.Status, sources [
 	if status.Settings != m.settings().Digest() {
 		repairs = append(repairs, "restore the settings, which another set-up has changed")
 	}
-	m.BinarySHA256 = types.StringValue(status.Binary)
+	m.BinarySHA256, m.SQLBinarySHA256 = types.StringValue(status.Binary), types.StringNull()
+	if m.hasWarehouse() {
+		m.SQLBinarySHA256 = types.StringValue(status.SQLBinary)
+	}
 	m.Repairs, _ = types.ListValueFrom(ctx, types.StringType, repairs)
 	m.ImageSources, _ = types.SetValueFrom(ctx, types.StringType, append([]string{}, sources...))
 	m.JoinTokens, _ = types.MapValueFrom(ctx, types.StringType, status.Invites)

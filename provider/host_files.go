@@ -31,54 +31,71 @@ func digestOfFile(path string) (string, error) {
 	return digestOf(file)
 }
 
-// path returns the local binary for an architecture, or "" if it comes from a URL.
-func (b *binaryModel) path(architecture string) (string, error) {
-	if b != nil {
-		return b.Path.ValueString(), nil
+// A program is one that the provider puts on a machine.
+type program struct {
+	given              *binaryModel // nil for the one beside the provider
+	name, architecture string
+	installed          string // its path on the machine
+	advice             string // for when there is none
+}
+
+func (m hostModel) hubProgram(architecture string) program {
+	return program{m.Binary, "sandhub", architecture, hostspec.Binary, "Install the provider with `make install` or from a release, or set binary"}
+}
+
+func (m hostModel) sqlProgram(architecture string) program {
+	return program{m.SQLBinary, "sandhub-sql", architecture, hostspec.SQLBinary,
+		"A warehouse needs it, and only a C++ compiler for Linux on " + architecture + " can build it. Run `scripts/build-sql " + architecture + "` where there is one, and set sql_binary"}
+}
+
+// path returns the local file, or "" if it comes from a URL.
+func (p program) path() (string, error) {
+	if p.given != nil {
+		return p.given.Path.ValueString(), nil
 	}
 	self, err := os.Executable()
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
 	}
-	beside := filepath.Join(filepath.Dir(self), "sandhub_linux_"+architecture)
+	beside := filepath.Join(filepath.Dir(self), p.name+"_linux_"+p.architecture)
 	if _, missing := os.Stat(beside); err != nil || missing != nil {
-		return "", fmt.Errorf("there is no %s. Install the provider with `make install` or from a release, or set binary", beside)
+		return "", fmt.Errorf("there is no %s. %s", beside, p.advice)
 	}
 	return beside, nil
 }
 
 // digest downloads nothing.
-func (b *binaryModel) digest(architecture string) (string, error) {
-	path, err := b.path(architecture)
+func (p program) digest() (string, error) {
+	path, err := p.path()
 	if err != nil {
 		return "", err
 	}
 	if path == "" {
-		return strings.ToLower(strings.TrimSpace(b.SHA256.ValueString())), nil
+		return strings.ToLower(strings.TrimSpace(p.given.SHA256.ValueString())), nil
 	}
 	return digestOfFile(path)
 }
 
 // content returns the binary, once it is known to suit the machine.
-func (b *binaryModel) content(ctx context.Context, architecture string) (content []byte, err error) {
-	path, err := b.path(architecture)
+func (p program) content(ctx context.Context) (content []byte, err error) {
+	path, err := p.path()
 	if err == nil && path != "" {
 		content, err = os.ReadFile(path)
 	} else if err == nil {
-		content, err = b.download(ctx)
+		content, err = p.download(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	program, err := elf.NewFile(bytes.NewReader(content))
-	if err != nil || program.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[architecture] {
-		return nil, fmt.Errorf("the binary is not a program for Linux on %s, which the machine is", architecture)
+	header, err := elf.NewFile(bytes.NewReader(content))
+	if err != nil || header.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[p.architecture] {
+		return nil, fmt.Errorf("the binary given as %s is not a program for Linux on %s, which the machine is", p.name, p.architecture)
 	}
 	return content, nil
 }
 
-func (b *binaryModel) download(ctx context.Context) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, b.URL.ValueString(), nil)
+func (p program) download(ctx context.Context) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.given.URL.ValueString(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +106,8 @@ func (b *binaryModel) download(ctx context.Context) ([]byte, error) {
 	defer resp.Body.Close()
 	content, err := io.ReadAll(io.LimitReader(resp.Body, 1<<30))
 	got, _ := digestOf(bytes.NewReader(content))
-	if want, _ := b.digest(""); err == nil && got != want {
-		err = fmt.Errorf("the binary's URL answered %s with content whose sha256 is %s, not %s", resp.Status, got, want)
+	if want, _ := p.digest(); err == nil && got != want {
+		err = fmt.Errorf("the URL of %s answered %s with content whose sha256 is %s, not %s", p.name, resp.Status, got, want)
 	}
 	return content, err
 }

@@ -33,6 +33,12 @@ func (*hostResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 		_, err := remote.ParseHostKey(key)
 		problems = append(problems, err)
 	}
+	if m.hasWarehouse() {
+		problems = append(problems, hostspec.CheckWarehouse(*m.Warehouse))
+		if m.URL == nil {
+			problems = append(problems, errors.New("a further node has no warehouse. Set it on the hub."))
+		}
+	}
 	if m.URL != nil && secrets.APIToken == "" {
 		problems = append(problems, errors.New("a hub needs api_token or api_token_wo. Give the provider block the same"))
 	}
@@ -58,10 +64,19 @@ func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	if want.SSH.Host != have.SSH.Host || !want.SSH.Port.Equal(have.SSH.Port) || !want.SSH.HostKey.Equal(have.SSH.HostKey) || !want.Address.Equal(have.Address) {
 		return // it may be another machine, of which nothing is known
 	}
-	binary, err := want.Binary.digest(have.Architecture.ValueString())
+	binary, err := want.hubProgram(have.Architecture.ValueString()).digest()
 	if err != nil {
 		resp.Diagnostics.AddAttributeError(path.Root("binary"), "Cannot read sandhub's binary", err.Error())
 		return
+	}
+	var sqlBinary *string
+	if want.hasWarehouse() {
+		digest, err := want.sqlProgram(have.Architecture.ValueString()).digest()
+		if err != nil {
+			resp.Diagnostics.AddAttributeError(path.Root("sql_binary"), "Cannot read sandhub-sql", err.Error())
+			return
+		}
+		sqlBinary = &digest
 	}
 	images, err := want.images()
 	if err != nil {
@@ -70,6 +85,7 @@ func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	}
 	set("architecture", have.Architecture)
 	set("binary_sha256", binary)
+	set("sql_binary_sha256", sqlBinary)
 	set("image_sources", sourcesOf(images))
 	if len(have.Repairs.Elements()) == 0 && want.settings().Digest() == have.settings().Digest() {
 		set("join_tokens", have.JoinTokens)

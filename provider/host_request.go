@@ -41,7 +41,18 @@ func (m hostModel) secrets() hostspec.Secrets {
 	if m.TLS != nil {
 		secrets.TLSCert = m.TLS.Cert.ValueString()
 	}
+	if cloud := cmp.Or(m.Cloud, m.CloudWO); cloud != nil {
+		text := func(value types.String) string { return strings.TrimSpace(value.ValueString()) }
+		secrets.Cloud = hostspec.Cloud{
+			AWSAccessKeyID: text(cloud.AWSAccessKeyID), AWSSecretAccessKey: text(cloud.AWSSecretAccessKey), GoogleCredentials: text(cloud.GoogleCredentials),
+			AzureTenantID: text(cloud.AzureTenantID), AzureClientID: text(cloud.AzureClientID), AzureClientSecret: text(cloud.AzureClientSecret),
+		}
+	}
 	return secrets
+}
+
+func (m hostModel) hasWarehouse() bool {
+	return m.Warehouse != nil && strings.TrimSpace(*m.Warehouse) != ""
 }
 
 // A section writes the attributes that are set. hclwrite keeps their text as text.
@@ -103,6 +114,20 @@ func (m hostModel) configFile() string {
 	if rates, _ := gocty.ToCtyValue(m.CostRates, cty.Map(cty.Number)); m.CostRates != nil {
 		top.SetAttributeValue("cost_rates", rates)
 	}
+	top.text("warehouse", m.Warehouse)
+	top.text("warehouse_endpoint", m.WarehouseEndpoint)
+	top.text("warehouse_region", m.WarehouseRegion)
+	top.text("warehouse_kms_key_arn", m.WarehouseKMSKey)
+	top.text("sandbox_role_arn", m.SandboxRoleARN)
+	top.flag("vend_credentials", m.VendCredentials)
+	top.text("query_runner", m.QueryRunner)
+	number(top, "query_pool_size", m.QueryPoolSize)
+	top.text("query_timeout", m.QueryTimeout)
+	top.text("query_memory", m.QueryMemory)
+	number(top, "query_max_rows", m.QueryMaxRows)
+	top.text("query_max_bytes", m.QueryMaxBytes)
+	top.text("query_extension", m.QueryExtension)
+	top.flag("query_allow_unsigned", m.QueryAllowUnsigned)
 	if m.TLS != nil {
 		tls := top.block("tls")
 		tls.text("email", m.TLS.Email)

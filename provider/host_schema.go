@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -14,9 +15,10 @@ import (
 // hostModel is read only once every value is known. Before that, the plan is
 // handled attribute by attribute.
 type hostModel struct {
-	SSH    sshModel     `tfsdk:"ssh"`
-	Binary *binaryModel `tfsdk:"binary"`
-	Images []imageModel `tfsdk:"images"`
+	SSH       sshModel     `tfsdk:"ssh"`
+	Binary    *binaryModel `tfsdk:"binary"`
+	SQLBinary *binaryModel `tfsdk:"sql_binary"`
+	Images    []imageModel `tfsdk:"images"`
 
 	URL               *string    `tfsdk:"url"`
 	Listen            *string    `tfsdk:"listen"`
@@ -43,6 +45,21 @@ type hostModel struct {
 	MaxCostPerHour    *float64           `tfsdk:"max_cost_per_hour"`
 	SpendLimit        *float64           `tfsdk:"spend_limit"`
 
+	Warehouse          *string `tfsdk:"warehouse"`
+	WarehouseEndpoint  *string `tfsdk:"warehouse_endpoint"`
+	WarehouseRegion    *string `tfsdk:"warehouse_region"`
+	WarehouseKMSKey    *string `tfsdk:"warehouse_kms_key_arn"`
+	SandboxRoleARN     *string `tfsdk:"sandbox_role_arn"`
+	VendCredentials    *bool   `tfsdk:"vend_credentials"`
+	QueryRunner        *string `tfsdk:"query_runner"`
+	QueryPoolSize      *int64  `tfsdk:"query_pool_size"`
+	QueryTimeout       *string `tfsdk:"query_timeout"`
+	QueryMemory        *string `tfsdk:"query_memory"`
+	QueryMaxRows       *int64  `tfsdk:"query_max_rows"`
+	QueryMaxBytes      *string `tfsdk:"query_max_bytes"`
+	QueryExtension     *string `tfsdk:"query_extension"`
+	QueryAllowUnsigned *bool   `tfsdk:"query_allow_unsigned"`
+
 	Spot       *bool    `tfsdk:"spot"`
 	NeverReach []string `tfsdk:"never_reach"`
 	DNSServers []string `tfsdk:"dns_servers"`
@@ -64,13 +81,16 @@ type hostModel struct {
 	OIDCClientSecretWO types.String `tfsdk:"oidc_client_secret_wo"`
 	TLSKey             types.String `tfsdk:"tls_key"`
 	TLSKeyWO           types.String `tfsdk:"tls_key_wo"`
+	Cloud              *cloudModel  `tfsdk:"cloud_credentials"`
+	CloudWO            *cloudModel  `tfsdk:"cloud_credentials_wo"`
 	SecretsVersion     types.String `tfsdk:"secrets_version"`
 
-	Architecture types.String `tfsdk:"architecture"`
-	BinarySHA256 types.String `tfsdk:"binary_sha256"`
-	ImageSources types.Set    `tfsdk:"image_sources"`
-	Repairs      types.List   `tfsdk:"repairs"`
-	JoinTokens   types.Map    `tfsdk:"join_tokens"`
+	Architecture    types.String `tfsdk:"architecture"`
+	BinarySHA256    types.String `tfsdk:"binary_sha256"`
+	SQLBinarySHA256 types.String `tfsdk:"sql_binary_sha256"`
+	ImageSources    types.Set    `tfsdk:"image_sources"`
+	Repairs         types.List   `tfsdk:"repairs"`
+	JoinTokens      types.Map    `tfsdk:"join_tokens"`
 }
 
 type sshModel struct {
@@ -85,6 +105,15 @@ type binaryModel struct {
 	Path   types.String `tfsdk:"path"`
 	URL    types.String `tfsdk:"url"`
 	SHA256 types.String `tfsdk:"sha256"`
+}
+
+type cloudModel struct {
+	AWSAccessKeyID     types.String `tfsdk:"aws_access_key_id"`
+	AWSSecretAccessKey types.String `tfsdk:"aws_secret_access_key"`
+	GoogleCredentials  types.String `tfsdk:"google_credentials"`
+	AzureTenantID      types.String `tfsdk:"azure_tenant_id"`
+	AzureClientID      types.String `tfsdk:"azure_client_id"`
+	AzureClientSecret  types.String `tfsdk:"azure_client_secret"`
 }
 
 type imageModel struct {
@@ -132,6 +161,22 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 		return schema.SingleNestedAttribute{Optional: true, MarkdownDescription: description, Attributes: nested}
 	}
 	sibling := func(name string) path.Expression { return path.MatchRelative().AtParent().AtName(name) }
+	program := attributes{
+		"path":   text("A local file.", stringvalidator.ExactlyOneOf(sibling("url"))),
+		"url":    text("Fetched by the provider.", stringvalidator.AlsoRequires(sibling("sha256"))),
+		"sha256": text("Of what `url` gives."),
+	}
+	cloud := func(description string, writeOnly bool, checks ...validator.Object) schema.Attribute {
+		nested := attributes{}
+		for name, what := range map[string]string{
+			"aws_access_key_id": "For S3, or a store like it.", "aws_secret_access_key": "That key's secret.",
+			"google_credentials": "The JSON of a service account's key.",
+			"azure_tenant_id":    "A service principal's tenant.", "azure_client_id": "Its id.", "azure_client_secret": "Its secret.",
+		} {
+			nested[name] = schema.StringAttribute{Optional: true, Sensitive: true, WriteOnly: writeOnly, MarkdownDescription: what}
+		}
+		return schema.SingleNestedAttribute{Optional: true, Sensitive: true, WriteOnly: writeOnly, MarkdownDescription: description, Attributes: nested, Validators: checks}
+	}
 
 	all := attributes{
 		"ssh": schema.SingleNestedAttribute{Required: true, MarkdownDescription: "How to reach the machine.", Attributes: attributes{
@@ -141,11 +186,8 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"private_key": secret("In PEM. Default: the keys of the SSH agent."),
 			"host_key":    text("The machine's public key, as in a `.pub` file. Default: the one in `~/.ssh/known_hosts`."),
 		}},
-		"binary": object("The Linux `sandhub` to install. Default: the one beside the provider, for the machine's architecture.", attributes{
-			"path":   text("A local file.", stringvalidator.ExactlyOneOf(sibling("url"))),
-			"url":    text("Fetched by the provider.", stringvalidator.AlsoRequires(sibling("sha256"))),
-			"sha256": text("Of what `url` gives."),
-		}),
+		"binary":     object("The Linux `sandhub` to install. Default: the one beside the provider, for the machine's architecture.", program),
+		"sql_binary": object("The Linux `sandhub-sql` to install for a `warehouse`, of the same version as `binary`. Default: the one beside the provider, if it has one for the machine's architecture.", program),
 		"images": schema.ListNestedAttribute{Optional: true, MarkdownDescription: "Images to put on the machine.", NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 			"archive":   text("A local file from `docker save`, uploaded when its content changes.", stringvalidator.ExactlyOneOf(sibling("reference"))),
 			"reference": text("Pulled by the machine, once. To get a newer image, change the tag or the digest."),
@@ -191,6 +233,24 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 		"max_cost_per_hour":   schema.Float64Attribute{Optional: true, MarkdownDescription: "A profile that costs more is never offered."},
 		"spend_limit":         schema.Float64Attribute{Optional: true, MarkdownDescription: "Raises an alert if 30 days cost more."},
 
+		"warehouse":             text("A folder on the machine, or one in S3, GCS or Azure, such as `s3://acme/warehouse`. See [the warehouse](../warehouse.md)."),
+		"warehouse_endpoint":    text("In place of the cloud's own, such as MinIO's URL."),
+		"warehouse_region":      text("The bucket's, in S3. Default: `us-east-1`."),
+		"warehouse_kms_key_arn": text("Lets a sandbox's session decrypt with that key."),
+		"sandbox_role_arn":      text("Gives each sandbox a credential of this role, narrowed to the warehouse."),
+		"vend_credentials":      flag("Gives each sandbox a credential for a warehouse in GCS or Azure."),
+		"query_runner":          text("`worker` (the default), or `inprocess` if `binary` includes DuckDB."),
+		"query_pool_size":       schema.Int64Attribute{Optional: true, MarkdownDescription: "How many queries run at once. Default: 2."},
+		"query_timeout":         text("Seconds, or a duration such as `5m`. Default: 300."),
+		"query_memory":          text("For each query. Default: `1Gi`."),
+		"query_max_rows":        schema.Int64Attribute{Optional: true, MarkdownDescription: "Where a result is cut. Default: a million."},
+		"query_max_bytes":       text("Where a result is cut. Default: `256Mi`."),
+		"query_extension":       text("A build of DuckDB's `httpfs` that is on the machine. Default: DuckDB's own, which set-up fetches."),
+		"query_allow_unsigned":  flag("For a `query_extension` that DuckDB has not signed."),
+		"cloud_credentials": cloud("The hub's own identity, to read the warehouse and to vend credentials. Default: the machine's, such as an instance's role.",
+			false, objectvalidator.ConflictsWith(sibling("cloud_credentials_wo"))),
+		"cloud_credentials_wo": cloud("`cloud_credentials`, kept out of the plan and the state.", true),
+
 		"spot":        flag("Marks the node as spot."),
 		"never_reach": list("Networks that no egress rule opens."),
 		"dns_servers": list("For sandboxes that have egress. Default: the machine's."),
@@ -205,11 +265,12 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 
 		"secrets_version": text("Change it to send write-only secrets again."),
 
-		"architecture":  schema.StringAttribute{Computed: true, MarkdownDescription: "`amd64` or `arm64`."},
-		"binary_sha256": schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub`."},
-		"image_sources": schema.SetAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "The checksums of the archives, and the references, whose images the machine has."},
-		"repairs":       schema.ListAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "What refresh found to be wrong. An apply empties it."},
-		"join_tokens":   schema.MapAttribute{ElementType: types.StringType, Computed: true, Sensitive: true, MarkdownDescription: "A `join_token` for each of `nodes`."},
+		"architecture":      schema.StringAttribute{Computed: true, MarkdownDescription: "`amd64` or `arm64`."},
+		"binary_sha256":     schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub`."},
+		"sql_binary_sha256": schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub-sql`, if it has a `warehouse`."},
+		"image_sources":     schema.SetAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "The checksums of the archives, and the references, whose images the machine has."},
+		"repairs":           schema.ListAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "What refresh found to be wrong. An apply empties it."},
+		"join_tokens":       schema.MapAttribute{ElementType: types.StringType, Computed: true, Sensitive: true, MarkdownDescription: "A `join_token` for each of `nodes`."},
 	}
 	for name, what := range map[string]string{
 		"api_token": "The API's token, which the provider block needs too.", "admin_key": "The admins' key.",

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
 	"github.com/sandhub/sandhub/internal/query"
 	"github.com/sandhub/sandhub/internal/query/confine"
 	"github.com/sandhub/sandhub/internal/query/duck"
@@ -15,6 +17,10 @@ import (
 )
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == "duckdb-version" {
+		fmt.Println(mapping.LibraryVersion())
+		return
+	}
 	if len(os.Args) == 3 && os.Args[1] == "check-extension" {
 		// Loading it has DuckDB verify its signature.
 		if _, err := duck.New(query.Settings{Port: 1, Extension: os.Args[2], MemoryBytes: 64 << 20}); err != nil {

@@ -64,6 +64,11 @@ func setupCommand() *cobra.Command {
 			req.Secrets = hostspec.Secrets{
 				APIToken: secret("API_TOKEN"), WorkshopKey: secret("WORKSHOP_KEY"), AdminKey: secret("ADMIN_KEY"),
 				OIDCClientSecret: secret("OIDC_CLIENT_SECRET"), Join: secret("JOIN_TOKEN"),
+				// Not the SDKs' own variables, which may hold the operator's keys.
+				Cloud: hostspec.Cloud{
+					AWSAccessKeyID: secret("AWS_ACCESS_KEY_ID"), AWSSecretAccessKey: secret("AWS_SECRET_ACCESS_KEY"), GoogleCredentials: secret("GOOGLE_CREDENTIALS"),
+					AzureTenantID: secret("AZURE_TENANT_ID"), AzureClientID: secret("AZURE_CLIENT_ID"), AzureClientSecret: secret("AZURE_CLIENT_SECRET"),
+				},
 			}
 			if file != "" {
 				content, err := os.ReadFile(file)
@@ -86,6 +91,7 @@ func setupCommand() *cobra.Command {
 	flags.StringSliceVar(&req.Runtimes, "runtimes", nil, "runtime classes to install besides those that the file uses")
 	flags.StringArrayVar(&req.RunscFlags, "runsc-flag", nil, "a flag for gVisor")
 	flags.BoolVar(&req.BuildDefaultImage, "build-default-image", false, "build the image for kernels and jobs, and make it the default_image")
+	flags.StringVar(&req.SQLBinary, "sql-binary", "", "the sandhub-sql to install for a warehouse (default the one beside this program)")
 	flags.BoolVar(&fromProvider, "request", false, "read everything as JSON from standard input")
 	_ = flags.MarkHidden("request")
 	return cmd

@@ -7,10 +7,13 @@ import (
 	"net"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/hostspec"
 	"github.com/sandhub/sandhub/internal/kernelimage"
 )
 
@@ -58,6 +61,9 @@ func (m *machine) completeConfig() error {
 	if m.invited == nil && body.GetAttribute("url") == nil {
 		return errors.New(`the config has no url. Write where people will reach the hub, such as url = "https://lab.example.org"`)
 	}
+	if err := hostspec.CheckWarehouse(textOf(body, "warehouse")); err != nil {
+		return err
+	}
 	if m.config.DataDir != dataDir {
 		return fmt.Errorf("data_dir is %s on a machine that set-up manages. Remove it, and mount your volume there", dataDir)
 	}
@@ -74,6 +80,16 @@ func (m *machine) completeConfig() error {
 }
 
 const managedNote = "# Written by `sandhub host setup`, which undoes edits.\n"
+
+// textOf returns an attribute as it was written, where the config has made a whole path of it.
+func textOf(body *hclwrite.Body, name string) (text string) {
+	if attribute := body.GetAttribute(name); attribute != nil {
+		if expression, diags := hclsyntax.ParseExpression(append(attribute.Expr().BuildTokens(nil).Bytes(), '\n'), name, hcl.InitialPos); !diags.HasErrors() {
+			_ = gohcl.DecodeExpression(expression, nil, &text)
+		}
+	}
+	return text
+}
 
 func portOf(cfg *config.Config) string {
 	if port := cfg.URL.Port(); port != "" {

@@ -6,11 +6,13 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
@@ -47,6 +49,9 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 	syscall.Umask(0o022) // a stricter one would shut the hub out of /etc/sandhub
 	m, err := newMachine(req.Spec, req.KeepSecrets)
 	if err != nil {
+		return err
+	}
+	if m.sqlBinary, err = filepath.Abs(cmp.Or(req.SQLBinary, sqlBesideSelf())); err != nil {
 		return err
 	}
 	if err := m.preflight(ctx); err != nil {
@@ -86,7 +91,7 @@ func Inspect(ctx context.Context) (hostspec.Status, error) {
 		return hostspec.Status{}, err
 	}
 	status := hostspec.Status{
-		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), Pending: []string{},
+		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), SQLBinary: fileDigest(hostspec.SQLBinary), Pending: []string{},
 		Images: m.loadedImages(ctx), Invites: map[string]string{},
 	}
 	for _, s := range m.steps(nil) {
@@ -118,8 +123,9 @@ func lock() (unlock func(), err error) {
 }
 
 func (m *machine) steps(images []hostspec.Image) []step {
-	steps := []step{m.recordStep(images), binaryStep()}
+	steps := []step{m.recordStep(images), copyStep("install this sandhub as "+hostspec.Binary, "/proc/self/exe", hostspec.Binary)}
 	steps = append(steps, m.programSteps()...)
+	steps = append(steps, m.warehouseSteps()...)
 	steps = append(steps, m.dockerSteps()...)
 	steps = append(steps, m.certificateSteps()...)
 	steps = append(steps, m.nomadSteps()...)

@@ -40,6 +40,8 @@ type machine struct {
 	config   *config.Config
 	file     []byte // the whole of sandhub.hcl
 	runtimes []string
+
+	sqlBinary string // the sandhub-sql that the machine is to have
 }
 
 func readRecord() (r record, err error) {
@@ -63,7 +65,7 @@ func storedMachine() (*machine, error) {
 }
 
 func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
-	m = &machine{spec: spec}
+	m = &machine{spec: spec, sqlBinary: hostspec.SQLBinary}
 	m.record, err = readRecord()
 	fresh := errors.Is(err, ErrNotSetUp)
 	if err != nil && !fresh {
@@ -73,6 +75,7 @@ func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
 	if keepSecrets {
 		given.Join, given.AdminKey = cmp.Or(given.Join, kept.Join), cmp.Or(given.AdminKey, kept.AdminKey)
 		given.WorkshopKey, given.OIDCClientSecret = cmp.Or(given.WorkshopKey, kept.WorkshopKey), cmp.Or(given.OIDCClientSecret, kept.OIDCClientSecret)
+		given.Cloud = cmp.Or(given.Cloud, kept.Cloud)
 	}
 	if !fresh && (given.Join == "") != (kept.Join == "") {
 		return nil, errors.New("a hub cannot become a further node, nor the reverse. Run `sandhub host remove` first")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/envstore"
 	"github.com/sandhub/sandhub/internal/hostspec"
 )
@@ -113,6 +114,7 @@ func (r record) uninstall(ctx context.Context) error {
 	paths := map[string][]string{
 		"Nomad": {ownNomad}, "gVisor": {ownRunsc}, "Kata": {kataDir, kataPartial},
 		"storage": {storageImage, storageImage + ".partial", storageDir}, "Docker": {dockerSources, dockerKey},
+		extensionName: {config.DefaultExtension},
 	}
 	for _, program := range r.Installed {
 		if program == "Docker" && find("dockerd") != "" {
@@ -151,6 +153,7 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 		_ = os.Remove(dataDir)
 		_, _ = run(ctx, "userdel", hubUser)
 	}
+	_ = os.Remove(filepath.Dir(config.DefaultExtension))     // unless it has somebody else's files
 	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
-	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.Binary, etcDir)...)
+	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.Binary, etcDir)...)
 }

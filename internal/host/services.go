@@ -38,7 +38,7 @@ func (m *machine) sandhubSteps() []step {
 	if m.invited != nil {
 		return steps
 	}
-	return append(steps, m.serviceStep(hubUnit, append([]string{unitDir + "/" + hubUnit, hubEnvFile}, common...), func(ctx context.Context) error {
+	return append(steps, m.serviceStep(hubUnit, append([]string{unitDir + "/" + hubUnit, hubEnvFile, googleFile, hostspec.SQLBinary}, common...), func(ctx context.Context) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.localAddress())
 		if err != nil {
 			return err
@@ -69,11 +69,15 @@ func (m *machine) sandhubFiles() ([]file, error) {
 		"SANDHUB_ADMIN_KEY": secrets.AdminKey, "SANDHUB_OIDC_CLIENT_SECRET": secrets.OIDCClientSecret,
 	}
 	maps.Copy(variables, nomadEnv(m.record.NomadTokens.Hub))
+	maps.Copy(variables, cloudVariables(secrets.Cloud))
+	if secrets.Cloud.GoogleCredentials != "" || exists(googleFile) { // one that is withdrawn is emptied
+		files = append(files, file{googleFile, []byte(secrets.Cloud.GoogleCredentials), 0o640, true})
+	}
 	hubEnv, err := envFile(hubEnvFile, variables)
 	if secrets.TLSCert != "" {
 		files = append(files, file{webKey, []byte(secrets.TLSKey), 0o640, true}, file{webCert, []byte(secrets.TLSCert), 0o644, false})
 	}
-	return append(files, hubEnv, unitFile(hubUnit, hubService)), err
+	return append(files, hubEnv, unitFile(hubUnit, hubUnitText(m.config.WarehouseFolder))), err
 }
 
 // localAddress is where the hub is reached from its own machine.

@@ -17,8 +17,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/sandhub/sandhub/internal/hostspec"
 )
 
 // run returns a program's output without outer spaces.
@@ -152,18 +150,17 @@ func fileDigest(path string) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-func binaryStep() step {
-	const self = "/proc/self/exe"
+func copyStep(name, program, to string) step {
 	return step{
-		name: "install this sandhub as " + hostspec.Binary,
-		done: func(context.Context) bool { return fileDigest(self) == fileDigest(hostspec.Binary) },
+		name: name,
+		done: func(context.Context) bool { return exists(to) && fileDigest(program) == fileDigest(to) },
 		apply: func(context.Context) error {
-			f, err := os.Open(self)
+			f, err := os.Open(program)
 			if err != nil {
 				return err
 			}
 			defer f.Close()
-			return file{path: hostspec.Binary, mode: 0o755}.writeFrom(f)
+			return file{path: to, mode: 0o755}.writeFrom(f)
 		},
 	}
 }

@@ -62,11 +62,12 @@ const kataPreparation = `ExecStartPre=/sbin/modprobe -a vhost_vsock vhost_net
 ExecStartPre=/bin/mount -o remount,size=100%% /dev/shm
 `
 
+// Query workers inherit all this. Landlock's calls are named one by one, since Debian 12's systemd has no group for them.
 const hubService = `[Unit]
 Description=sandhub's hub
 Wants=network-online.target ` + agentUnit + `
 After=network-online.target ` + agentUnit + `
-RequiresMountsFor=` + dataDir + `
+RequiresMountsFor=%s
 
 [Service]
 ExecStart=` + hostspec.Binary + ` serve --config ` + configFile + `
@@ -81,7 +82,7 @@ AmbientCapabilities=CAP_NET_BIND_SERVICE
 CapabilityBoundingSet=CAP_NET_BIND_SERVICE
 NoNewPrivileges=yes
 ProtectSystem=strict
-ProtectHome=yes
+ProtectHome=tmpfs
 ProtectProc=invisible
 ProtectClock=yes
 ProtectControlGroups=yes
@@ -97,7 +98,7 @@ RestrictRealtime=yes
 RestrictSUIDSGID=yes
 RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
 SystemCallArchitectures=native
-SystemCallFilter=@system-service
+SystemCallFilter=@system-service landlock_create_ruleset landlock_add_rule landlock_restrict_self
 `
 
 func unitFile(name, text string) file {

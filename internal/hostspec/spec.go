@@ -11,6 +11,8 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/sandhub/sandhub/internal/profile"
 )
@@ -50,6 +52,7 @@ type Secrets struct {
 	OIDCClientSecret string `json:"oidcClientSecret,omitempty"`
 	TLSCert          string `json:"tlsCert,omitempty"` // PEM
 	TLSKey           string `json:"tlsKey,omitempty"`
+	Cloud            Cloud  `json:"cloud,omitzero"`
 
 	// Join makes the machine a further node of the hub that issued it.
 	Join string `json:"join,omitempty"`
@@ -79,7 +82,20 @@ func (s Settings) Check(secrets Secrets) error {
 		_, err := tls.X509KeyPair([]byte(secrets.TLSCert), []byte(secrets.TLSKey))
 		refuse(err != nil, "tls.cert and tls_key are not a pair: %v.", err)
 	}
-	return errors.Join(problems...)
+	refuse(secrets.Join != "" && secrets.Cloud != Cloud{}, "a further node needs no cloud credentials. Give them to the hub.")
+	return errors.Join(append(problems, secrets.Cloud.check())...)
+}
+
+// CheckWarehouse refuses a folder that a service cannot be given.
+func CheckWarehouse(root string) error {
+	switch root = strings.TrimSpace(root); {
+	case root == "" || strings.Contains(root, "://"):
+	case !strings.HasPrefix(root, "/"):
+		return fmt.Errorf(`warehouse %q is not a whole path. Write one on the machine, such as "/srv/warehouse".`, root)
+	case strings.ContainsAny(root, `"'\:`) || strings.ContainsFunc(root, unicode.IsControl):
+		return fmt.Errorf("warehouse %q has a quote, a backslash, a colon or a control character. Write a folder without.", root)
+	}
+	return nil
 }
 
 // Digest tells whether two machines were given the same settings.
@@ -91,11 +107,12 @@ func (s Settings) Digest() string {
 
 // Status is what a machine is now.
 type Status struct {
-	Settings string            `json:"settings"` // their Digest
-	Binary   string            `json:"binary"`   // the SHA-256 of its sandhub
-	Pending  []string          `json:"pending"`  // the steps that a set-up would take
-	Images   map[string]string `json:"images"`   // those that are loaded, by what they came from
-	Invites  map[string]string `json:"invites"`  // a Secrets.Join for each of the Nodes
+	Settings  string            `json:"settings"`            // their Digest
+	Binary    string            `json:"binary"`              // the SHA-256 of its sandhub
+	SQLBinary string            `json:"sqlBinary,omitempty"` // and of its sandhub-sql
+	Pending   []string          `json:"pending"`             // the steps that a set-up would take
+	Images    map[string]string `json:"images"`              // those that are loaded, by what they came from
+	Invites   map[string]string `json:"invites"`             // a Secrets.Join for each of the Nodes
 }
 
 // An Image is to be loaded from an archive on the machine, or pulled.
@@ -113,9 +130,15 @@ type Request struct {
 	Spec
 	Images []Image `json:"images"` // nil leaves the machine's as they are
 
+	// SQLBinary is the sandhub-sql to install for a warehouse. The default is the one beside sandhub.
+	SQLBinary string `json:"sqlBinary,omitempty"`
+
 	// KeepSecrets lets those that are empty keep the value that the machine has.
 	KeepSecrets bool `json:"-"`
 }
 
-// Binary is where a machine keeps sandhub.
-const Binary = "/usr/local/bin/sandhub"
+// Where a machine keeps sandhub, and the query worker that a hub looks for beside itself.
+const (
+	Binary    = "/usr/local/bin/sandhub"
+	SQLBinary = Binary + "-sql"
+)
