@@ -26,6 +26,8 @@ builds:
     binary: hosts/sandhub_linux_{{ .Arch }}
     goos: [linux]
     no_unique_dist_dir: true
+    hooks:
+      post: find bin/release/hosts -name sandhub-sql_linux_{{ .Arch }} -exec cp {} dist/hosts ";"
   - <<: *build
     id: provider
     main: .
@@ -66,7 +68,10 @@ nfpms:
     maintainer: The sandhub developers
     section: admin
     bindir: /usr
+    dependencies: [libstdc++6]
     contents:
+      # A link to sandhub-sql, if the release has one for this architecture.
+      - { type: tree, src: "bin/release/deb_{{ .Arch }}", dst: /usr/bin }
       - src: dist/registry_linux_{{ .Arch }}_*/terraform-provider-sandhub_v*
         dst: &mirror /usr/share/terraform/plugins/registry.terraform.io/sandhub/sandhub/{{ .Version }}/linux_{{ .Arch }}/
       - src: dist/hosts/*

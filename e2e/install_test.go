@@ -16,6 +16,8 @@ func TestWhatMakeInstallsWorksOutsideTheCheckout(t *testing.T) {
 	prefix := t.TempDir()
 	rig.Run(t, "make", "-C", rig.Path(""), "install", "PREFIX="+prefix, "HOST_ARCHS="+runtime.GOARCH) // no cross-compiling
 
+	rig.Run(t, filepath.Join(prefix, "bin/sandhub-sql"), "duckdb-version")
+
 	t.Chdir(t.TempDir())
 	if err := os.CopyFS(".", os.DirFS(rig.Path("examples/workshop"))); err != nil {
 		t.Fatal(err)
@@ -46,5 +48,6 @@ func TestWhatMakeInstallsWorksOutsideTheCheckout(t *testing.T) {
 			t.Fatalf("under %s, sandhub_host has %q to upload", registry, beside)
 		}
 		rig.Run(t, beside[0], "--version")
+		rig.Run(t, filepath.Join(filepath.Dir(beside[0]), "sandhub-sql_linux_"+runtime.GOARCH), "duckdb-version")
 	}
 }
