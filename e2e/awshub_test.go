@@ -10,16 +10,21 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/prefix"
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-const hubInstance = `module.hub.aws_instance.machine["hub"]`
+const (
+	hubInstance = `module.hub.aws_instance.machine["hub"]`
+	kmsKey      = "arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+)
 
 // allButTheHosts returns a -target for every resource of modules/aws-hub except
 // sandhub_host, for which moto's instances have no sshd.
@@ -54,6 +59,7 @@ func createZone(t *testing.T, moto, name string) {
 type awsObject struct {
 	ID, ARN, Policy string
 	Principal       string `json:"trusted_principal_arn"`
+	KMSKey          string `json:"kms_key_arn"`
 	UserData        string `json:"user_data"`
 	Port            int    `json:"from_port"`
 	CIDR            string `json:"cidr_ipv4"`
@@ -90,7 +96,7 @@ func TestTheAWSExampleAgainstMoto(t *testing.T) {
 	createZone(t, rig.StartMoto(t), "example.org")
 	for name, value := range map[string]string{
 		"zone": "example.org", "availability_zone": "us-east-1a", "ssh_cidr": "203.0.113.7/32", "api_token": hubtest.Token + "-long-enough",
-		"admin_key": "an admin's key", "nodes": `{ second = "c5.metal" }`, "warehouse": "s3://acme/warehouse",
+		"admin_key": "an admin's key", "nodes": `{ second = "c5.metal" }`, "warehouse": "s3://acme/warehouse/", "warehouse_kms_key_arn": kmsKey,
 	} {
 		t.Setenv("TF_VAR_"+name, value)
 	}
@@ -132,6 +138,15 @@ func TestTheAWSExampleAgainstMoto(t *testing.T) {
 	if role := made["sandhub_sandbox_role"][0]; role.Principal != made["aws_iam_role"][0].ARN || !strings.Contains(made["aws_iam_role_policy"][0].Policy, role.ARN) {
 		t.Errorf("the hub cannot assume %+v", role)
 	}
+	// The module writes the hub's policy by itself, and must arrive at the sandboxes' one.
+	folder, _ := prefix.Parse("s3://acme/warehouse")
+	policy, _ := folder.S3ReadPolicy("aws", kmsKey)
+	var got, want any
+	role, reads := made["sandhub_sandbox_role"][0], made["aws_iam_role_policy"][1].Policy
+	if json.Unmarshal([]byte(reads), &got) != nil || json.Unmarshal([]byte(policy), &want) != nil || !reflect.DeepEqual(got, want) || role.KMSKey != kmsKey {
+		t.Errorf("the hub may %s, want %s; sandboxes have the key %q", reads, policy, role.KMSKey)
+	}
+	expectText(t, plan, `sandbox_role_arn = "`+role.ARN, `warehouse = "s3://acme/warehouse/"`, `warehouse_kms_key_arn = "`+kmsKey, `warehouse_region = "us-east-1"`)
 
 	if os.Getenv("SLOW") == "" {
 		t.Log("Set SLOW=1 to replace the instance and destroy too. The AWS provider's pauses make that take minutes.")

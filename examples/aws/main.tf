@@ -40,8 +40,9 @@ module "hub" {
   images    = [{ reference = local.image }]
   nodes     = var.nodes
 
-  create_sandbox_role = var.warehouse != null
-  warehouse           = var.warehouse
+  create_sandbox_role   = var.warehouse != null
+  warehouse             = var.warehouse
+  warehouse_kms_key_arn = var.warehouse_kms_key_arn
 }
 
 module "workshop" {

@@ -32,7 +32,13 @@ variable "nodes" {
 }
 
 variable "warehouse" {
-  description = "A folder in S3 to make a read-only role for, such as s3://acme/warehouse."
+  description = "A folder in S3 for the hub and its sandboxes to read, such as s3://acme/warehouse."
+  type        = string
+  default     = null
+}
+
+variable "warehouse_kms_key_arn" {
+  description = "The KMS key that the warehouse is encrypted with, if it is your own."
   type        = string
   default     = null
 }

@@ -12,11 +12,39 @@ resource "aws_iam_instance_profile" "hub" {
   role = aws_iam_role.hub.name
 }
 
+locals {
+  bucket_arn = var.warehouse == null ? null : "arn:${split(":", aws_iam_role.hub.arn)[1]}:s3:::${split("/", var.warehouse)[2]}"
+
+  # The closing slash keeps warehouse from covering warehouse-private.
+  folder = var.warehouse == null ? null : "${trimsuffix(regex("^s3://[^/]+/(.+)$", var.warehouse)[0], "/")}/"
+}
+
+resource "aws_iam_role_policy" "read_warehouse" {
+  count = var.warehouse == null ? 0 : 1
+
+  name = "read-warehouse"
+  role = aws_iam_role.hub.name
+
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = concat(
+      [
+        { Effect = "Allow", Action = "s3:GetObject", Resource = "${local.bucket_arn}/${local.folder}*" },
+        { Effect = "Allow", Action = "s3:ListBucket", Resource = local.bucket_arn, Condition = { StringLike = { "s3:prefix" = "${local.folder}*" } } },
+      ],
+      [for key in compact([var.warehouse_kms_key_arn]) :
+        { Effect = "Allow", Action = "kms:Decrypt", Resource = key, Condition = { StringLike = { "kms:ViaService" = "s3.*" } } }
+      ],
+    )
+  })
+}
+
 resource "sandhub_sandbox_role" "this" {
   count = var.create_sandbox_role ? 1 : 0
 
   name                  = "${var.name}-sandbox"
   warehouse             = var.warehouse
+  kms_key_arn           = var.warehouse_kms_key_arn
   trusted_principal_arn = aws_iam_role.hub.arn
 
   lifecycle {

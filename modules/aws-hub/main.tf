@@ -22,6 +22,8 @@ locals {
   never_reach = concat(["169.254.0.0/16"], [for address in aws_eip.machine : "${address.public_ip}/32"])
 }
 
+data "aws_region" "current" {}
+
 resource "sandhub_host" "hub" {
   ssh           = local.ssh["hub"]
   url           = local.url
@@ -33,6 +35,12 @@ resource "sandhub_host" "hub" {
   never_reach   = local.never_reach
   nodes         = keys(var.nodes)
 
+  warehouse             = var.warehouse
+  warehouse_region      = var.warehouse == null ? null : coalesce(var.warehouse_region, data.aws_region.current.region)
+  warehouse_kms_key_arn = var.warehouse_kms_key_arn
+  sandbox_role_arn      = one(sandhub_sandbox_role.this[*].arn)
+  sql_binary            = var.sql_binary
+
   # Set even with no nodes: a new instance has a new address, so the apply that
   # replaces the instance also sets it up.
   address = aws_instance.machine["hub"].private_ip
@@ -40,6 +48,8 @@ resource "sandhub_host" "hub" {
   # Set-up needs these, and so does the clearing at a destroy.
   depends_on = [
     aws_eip_association.machine,
+    aws_iam_role_policy.assume_sandbox_role,
+    aws_iam_role_policy.read_warehouse,
     aws_route53_record.hub,
     aws_volume_attachment.data,
     aws_vpc_security_group_egress_rule.all,

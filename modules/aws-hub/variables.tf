@@ -172,14 +172,14 @@ variable "data_volume" {
 }
 
 variable "create_sandbox_role" {
-  description = "Makes an IAM role that reads warehouse, and that only the hub may assume."
+  description = "Gives each sandbox a credential for warehouse, from an IAM role that only the hub may assume."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "warehouse" {
-  description = "The folder that the sandbox role reads, such as s3://acme/warehouse."
+  description = "The folder that the hub queries, such as s3://acme/warehouse. It must be known at plan time."
   type        = string
   default     = null
 
@@ -187,4 +187,41 @@ variable "warehouse" {
     condition     = !var.create_sandbox_role || var.warehouse != null
     error_message = "create_sandbox_role needs a folder to read. Write, for example, warehouse = \"s3://acme/warehouse\"."
   }
+
+  validation {
+    condition     = var.warehouse == null || (can(regex("^s3://[a-z0-9][a-z0-9.-]+(/[^/*?$]+)+/?$", var.warehouse)) && !can(regex("/\\.\\.?(/|$)|\\s$", var.warehouse)))
+    error_message = "Write warehouse as a folder in S3, such as \"s3://acme/warehouse\". A whole bucket, .., *, ? and $ are refused."
+  }
+}
+
+variable "warehouse_region" {
+  description = "The region of the warehouse's bucket, if it is not the hub's."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.warehouse_region == null || can(regex("^[a-z]+(-[a-z]+)+-[0-9]+$", var.warehouse_region))
+    error_message = "Write warehouse_region as a region, such as \"eu-west-1\"."
+  }
+}
+
+variable "warehouse_kms_key_arn" {
+  description = "The KMS key that the warehouse is encrypted with. Both roles may use it through S3."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.warehouse_kms_key_arn == null || (var.warehouse != null && can(regex("^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+$", var.warehouse_kms_key_arn)))
+    error_message = "Write warehouse_kms_key_arn as the ARN of one key, not of an alias, and write warehouse too."
+  }
+}
+
+variable "sql_binary" {
+  description = "The hub's sandhub-sql, as in sandhub_host, if the provider has none for its architecture."
+  type = object({
+    path   = optional(string)
+    url    = optional(string)
+    sha256 = optional(string)
+  })
+  default = null
 }
