@@ -65,7 +65,11 @@ func BenchmarkChurn(b *testing.B) {
 		return footprintOf(b, hub)
 	}
 	start := churn(length / 10)
-	end := churn(length - length/10)
+	end := start
+	for range 3 {
+		b.Logf("after %d visits: %v", visits, end)
+		end = churn(length * 3 / 10)
+	}
 
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(visits), "visits")
