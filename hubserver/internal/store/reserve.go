@@ -76,7 +76,7 @@ func (s *Store) CheckRoom() error {
 func (r *reserve) refill() error {
 	var disk syscall.Statfs_t
 	// Some network file systems report no size at all.
-	if syscall.Fstatfs(int(r.file.Fd()), &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail)*int64(disk.Bsize) < leastRoom+reserveSize-r.size {
+	if syscall.Fstatfs(int(r.file.Fd()), &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail*uint64(disk.Bsize)) < leastRoom+reserveSize-r.size {
 		return syscall.ENOSPC
 	}
 	if r.size >= reserveSize {
