@@ -107,6 +107,34 @@ func TestSandboxesOutliveTheAgent(t *testing.T) {
 	h.want(id, "echo alive", "alive")
 }
 
+func TestOutputWaitsForTheAgent(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc", "sh", "-c", "echo result; until [ -e /tmp/end ]; do sleep 0.05; done"))
+	stopAgent()
+	host(t, "docker", "exec", "--detach", h.container(id), "touch", "/tmp/end")
+	eventually(t, "Nomad to tell of the end", func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return h.sandboxes[id].ended
+	})
+	if err := startAgent(); err != nil {
+		t.Fatal(err)
+	}
+	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.Output != "result\n" {
+		t.Errorf("got %#v, want its output", failure)
+	}
+}
+
+func TestAnExitThatDockerAskedForIsNoSuccess(t *testing.T) {
+	h := newHub(t)
+	id := h.run(baseSpec("runc", "sh", "-c", "trap 'exit 0' TERM; touch /tmp/trapped; while sleep 0.05; do :; done"))
+	h.sh(id, "until [ -e /tmp/trapped ]; do sleep 0.05; done")
+	host(t, "docker", "stop", h.container(id))
+	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost || !strings.Contains(failure.Detail, "Docker") {
+		t.Errorf("got %#v, want it lost to Docker", failure)
+	}
+}
+
 func TestConcurrentStartsOfOneIDMakeOneSandbox(t *testing.T) {
 	h := newHub(t)
 	spec := baseSpec("runc")

@@ -3,6 +3,7 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -10,10 +11,11 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-const lastOutputTimeout = 5 * time.Second
+// concludeTimeout outlasts a restart of the node agent or of Docker.
+const concludeTimeout = 30 * time.Second
 
 // A record is what the runner knows of one sandbox. Runner.mu guards it, and is
-// held by the callers of every method in this file but conclude.
+// held by the callers of every method in this file but conclude and lastOutput.
 type record struct {
 	id        string
 	starting  *attempt
@@ -120,12 +122,15 @@ func (r *Runner) advance(rec *record, status sandbox.Status) {
 
 // conclude reports an end, with the command's last output if the node still has it.
 func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status sandbox.Status) {
-	ctx, cancel := context.WithTimeout(context.Background(), lastOutputTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), concludeTimeout)
 	defer cancel()
 	var err error
 	switch status.Failure.Cause {
 	case sandbox.Exited, sandbox.OutOfMemory:
 		status.Failure.Output, err = r.lastOutput(ctx, alloc)
+		if failure, ok := errors.AsType[*sandbox.Failure](err); ok {
+			status.Failure = failure
+		}
 	case sandbox.Lost, sandbox.NodeLost, sandbox.NodeDrained, sandbox.NoNode:
 		// Nomad would yet place it, or a replacement, and an ended sandbox never runs again.
 		_, _, err = r.nomad.Jobs().Deregister(r.jobID(rec.id), false, write(ctx))
@@ -139,13 +144,23 @@ func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status san
 	r.publish(rec, status)
 }
 
+// lastOutput waits for an agent that cannot answer, since a job's output is its result.
 func (r *Runner) lastOutput(ctx context.Context, alloc *api.AllocationListStub) (string, error) {
-	n, err := r.nodeByID(ctx, alloc.NodeID)
-	if err != nil {
-		return "", err
+	for delay := minRetry; ; delay = min(2*delay, maxRetry) {
+		var output []byte
+		n, err := r.nodeByID(ctx, alloc.NodeID)
+		if err == nil {
+			output, err = n.agent.LastOutput(ctx, alloc.ID)
+		}
+		if err == nil || n.lost || isNotFound(err) || isHopeless(err) || errors.Is(err, sandbox.ErrNotRunning) {
+			return string(output), err
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return "", err
+		}
 	}
-	output, err := n.agent.LastOutput(ctx, alloc.ID)
-	return string(output), err
 }
 
 func (r *Runner) publish(rec *record, status sandbox.Status) {

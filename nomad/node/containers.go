@@ -30,9 +30,10 @@ type containers struct {
 	markListed func()
 
 	mu      sync.Mutex
-	live    map[string]*liveContainer // by allocation, as are the next two
+	live    map[string]*liveContainer // by allocation, as are the others
 	dead    map[string]*deadContainer
 	removed map[string]bool
+	stopped map[string]bool // Docker has asked it to end
 }
 
 type liveContainer struct {
@@ -56,7 +57,7 @@ func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *conta
 	return &containers{
 		docker: docker, guard: guard, log: log,
 		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }),
-		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{},
+		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{}, stopped: map[string]bool{},
 	}
 }
 
@@ -75,7 +76,7 @@ func (c *containers) follow(ctx context.Context) error {
 	defer cancel()
 	stream := c.docker.Events(streaming, client.EventsListOptions{
 		Since:   eventsFromNow(),
-		Filters: sandboxFilter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionDie)),
+		Filters: sandboxFilter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionKill), string(events.ActionDie)),
 	})
 	if err := c.resync(ctx); err != nil {
 		return err
@@ -86,9 +87,12 @@ func (c *containers) follow(ctx context.Context) error {
 		case err := <-stream.Err:
 			return fmt.Errorf("the stream broke: %w", err)
 		case event := <-stream.Messages:
-			if alloc := event.Actor.Attributes[allocLabel]; event.Action == events.ActionStart {
+			switch alloc := event.Actor.Attributes[allocLabel]; event.Action {
+			case events.ActionStart:
 				c.started(ctx, alloc, event.Actor.ID)
-			} else {
+			case events.ActionKill:
+				c.signalled(alloc, event.Actor.Attributes["signal"])
+			default:
 				c.died(ctx, alloc, event.Actor.ID)
 			}
 		}

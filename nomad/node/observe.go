@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -45,14 +46,25 @@ func (c *containers) output(ctx context.Context, alloc string) ([]byte, error) {
 	return c.tail(ctx, target.id)
 }
 
+// lastOutput fails as lost if Docker stopped the sandbox. Nomad takes that for an
+// exit of its command, which may even have the status 0.
 func (c *containers) lastOutput(ctx context.Context, alloc string) ([]byte, error) {
 	c.mu.Lock()
-	dead := c.dead[alloc]
+	dead, stopped := c.dead[alloc], c.stopped[alloc]
 	c.mu.Unlock()
-	if dead == nil {
+	if stopped {
+		return nil, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."}
+	} else if dead == nil {
 		return c.output(ctx, alloc) // Nomad saw the end first
 	}
-	return dead.output()
+	output, err := dead.output()
+	if err != nil {
+		output, err = c.tail(ctx, dead.id)
+	}
+	if errdefs.IsNotFound(err) {
+		err = sandbox.ErrNotRunning
+	}
+	return output, err
 }
 
 func (c *containers) tail(ctx context.Context, id string) ([]byte, error) {

@@ -15,6 +15,7 @@ import (
 const linger = 10 * time.Minute
 
 type deadContainer struct {
+	id     string
 	output func() ([]byte, error)
 }
 
@@ -29,7 +30,7 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 		go c.discard(ctx, id)
 		return
 	}
-	dead := &deadContainer{output: sync.OnceValues(func() ([]byte, error) { return c.tail(ctx, id) })}
+	dead := &deadContainer{id: id, output: sync.OnceValues(func() ([]byte, error) { return c.tail(ctx, id) })}
 	c.dead[alloc] = dead
 	go dead.output() //nolint:errcheck // at once, since Nomad may be set to delete the container
 	time.AfterFunc(linger, func() {
@@ -37,6 +38,23 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 		delete(c.dead, alloc)
 		c.mu.Unlock()
 		c.discard(ctx, id)
+	})
+}
+
+// signalled notes the signal with which Docker begins to stop a container, as it
+// does with all when it shuts down. Nomad and the agent send only SIGKILL.
+func (c *containers) signalled(alloc, signal string) {
+	const sigkill = "9"
+	if signal == sigkill {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped[alloc] = true
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.stopped, alloc)
 	})
 }
 

@@ -62,6 +62,7 @@ func (c Client) Output(ctx context.Context, alloc string) ([]byte, error) {
 }
 
 // LastOutput returns the end of what a sandbox wrote, if it ended a short while ago.
+// The error is a *sandbox.Failure if the end was not its own doing.
 func (c Client) LastOutput(ctx context.Context, alloc string) ([]byte, error) {
 	return call[[]byte](ctx, c, allocPath(alloc, "last-output"), struct{}{})
 }
