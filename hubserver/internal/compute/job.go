@@ -73,14 +73,16 @@ func (s *Service) runJob(wanted context.Context, record *store.Job) (store.Sandb
 			box.Stop(fleet.Stopped, cancelled)
 		}
 	})()
-	for tries := 1; box.Status().Live() && wanted.Err() == nil; tries++ {
+	for failures := 0; box.Status().Live() && wanted.Err() == nil; {
 		err := box.AwaitRunning(wanted)
 		if err == nil {
 			err = box.Run(wanted, sandbox.Command{Args: []string{"sh", "-c", receiveFiles}, Stdin: filesOf(record.Payload)})
 		}
 		if err == nil || !s.pause(box.Context(), time.Second) {
 			break
-		} else if tries == 10 && box.Status().StartedAt.After(s.opened) {
+		} else if _, outage := box.Stats(wanted); outage != nil {
+			continue // its node does not answer, which says nothing of its image
+		} else if failures++; failures == 10 && box.Status().StartedAt.After(s.opened) {
 			box.Stop(fleet.NeverReady, "It could not be given its inputs, which takes sh and tar in the image: "+err.Error())
 		}
 	}

@@ -14,16 +14,19 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		f.stopOrphan(seen.ID)
 		return
 	}
+	s.update(func(next *Status) {
+		if seen.Phase != sandbox.Ended {
+			next.Phase, next.Node, next.ImageID = seen.Phase, seen.Node, cmp.Or(seen.ImageID, next.ImageID)
+		}
+		// An end may be the first that this hub hears of its having had a node.
+		if next.ReservedAt.IsZero() && (seen.Phase == sandbox.Starting || seen.Phase == sandbox.Running || seen.Node != "" && seen.Phase == sandbox.Ended) {
+			next.ReservedAt = time.Now().UTC()
+		}
+	})
 	if seen.Phase == sandbox.Ended {
 		s.beginStop(s.reasonFor(seen.Failure))
 		return
 	}
-	s.update(func(next *Status) {
-		next.Phase, next.Node, next.ImageID = seen.Phase, seen.Node, cmp.Or(seen.ImageID, next.ImageID)
-		if next.ReservedAt.IsZero() && (seen.Phase == sandbox.Starting || seen.Phase == sandbox.Running) {
-			next.ReservedAt = time.Now().UTC()
-		}
-	})
 	s.holdUp(func(next *Status) { next.Lacking = seen.Lacking })
 }
 
