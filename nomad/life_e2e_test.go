@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hashicorp/nomad/api"
+
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -133,6 +135,25 @@ func TestAnExitThatDockerAskedForIsNoSuccess(t *testing.T) {
 	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost || !strings.Contains(failure.Detail, "Docker") {
 		t.Errorf("got %#v, want it lost to Docker", failure)
 	}
+}
+
+func TestAContainerThatComesAfterItsStopIsRemovedByTheNextAgent(t *testing.T) {
+	h := newHub(t)
+	nodes, err := h.knownNodes(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	alloc := &api.AllocationListStub{ID: newID(), NodeID: nodes[0].id, ClientStatus: api.AllocClientStatusPending}
+	if err := h.removeContainer(t.Context(), alloc); err != nil {
+		t.Fatal(err)
+	}
+	stopAgent()
+	id := newID()
+	host(t, "docker", "create", "--label", "sandhub.job="+h.jobID(id), "--label", "com.hashicorp.nomad.alloc_id="+alloc.ID, "testbed/busybox:1", "true")
+	if err := startAgent(); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the container to go", func() bool { return h.container(id) == "" })
 }
 
 func TestConcurrentStartsOfOneIDMakeOneSandbox(t *testing.T) {

@@ -41,7 +41,7 @@ type Runner struct {
 
 	laggards  sync.Map // ids of nodes whose agents were last too slow to wait for
 	pulls     sync.Map // each pull begun in the last pullInterval
-	leftovers sync.Map // each leftover
+	leftovers sync.Map // each leftover, with the time until which it may yet appear
 
 	deliveries singleflight.Group // of an environment to a node
 

@@ -12,6 +12,9 @@ import (
 // tombstoneLife is how long a stopped sandbox is remembered, so that late events do not revive it.
 const tombstoneLife = 5 * time.Minute
 
+// longestStart is how long a busy node may take over making a container.
+const longestStart = time.Minute
+
 // Stop implements [sandbox.Runner].
 func (r *Runner) Stop(ctx context.Context, id string) error {
 	if !validID(id) {
@@ -76,12 +79,16 @@ func (r *Runner) removeContainer(ctx context.Context, alloc *api.AllocationListS
 	if n.lost {
 		err = errors.New("Nomad has lost the node")
 	} else if err = removeThroughAgent(ctx, n, alloc.ID); err == nil {
+		if alloc.ClientStatus == api.AllocClientStatusPending {
+			// Nomad may yet make the container, and an agent that restarts forgets to look out for it.
+			r.leftovers.Store(leftover{n.id, alloc.ID}, time.Now().Add(longestStart))
+		}
 		return nil
 	}
 	over := alloc.ClientStatus == api.AllocClientStatusComplete || alloc.ClientStatus == api.AllocClientStatusFailed || alloc.ClientStatus == api.AllocClientStatusLost
 	if ctx.Err() == nil && (over || !n.up) {
 		r.log.Warn("a stopped sandbox's files stay until its node agent is back", "node", n.name, "error", err)
-		r.leftovers.Store(leftover{n.id, alloc.ID}, true)
+		r.leftovers.Store(leftover{n.id, alloc.ID}, time.Time{})
 		return nil
 	}
 	return fmt.Errorf("removing the sandbox from node %s: %w", n.name, err)
@@ -93,15 +100,17 @@ func removeThroughAgent(ctx context.Context, n node, alloc string) error {
 	return n.agent.Remove(ctx, alloc)
 }
 
-// A leftover is a stopped sandbox's container, on a node that could not be reached.
+// A leftover is a stopped sandbox's container, on a node that could not be reached
+// or that was still starting it.
 type leftover struct{ nodeID, alloc string }
 
 // removeLeftovers is the quick way. If the hub restarts first, Nomad kills the
 // container when its node returns, and the agent deletes it later.
 func (r *Runner) removeLeftovers(ctx context.Context) {
 	unreachable := map[string]bool{}
-	for key := range r.leftovers.Range {
+	for key, value := range r.leftovers.Range {
 		left, _ := key.(leftover)
+		until, _ := value.(time.Time)
 		r.mu.Lock()
 		n, known := r.nodes[left.nodeID]
 		current := r.current
@@ -111,7 +120,9 @@ func (r *Runner) removeLeftovers(ctx context.Context) {
 			r.leftovers.Delete(key)
 		case !n.up || unreachable[n.id]:
 		case removeThroughAgent(ctx, n, left.alloc) == nil:
-			r.leftovers.Delete(key)
+			if time.Now().After(until) {
+				r.leftovers.Delete(key)
+			}
 		default:
 			unreachable[n.id] = true
 		}
