@@ -4,9 +4,13 @@ package hubtest
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver"
@@ -86,6 +90,24 @@ func (h *Hub) Stop() {
 	if h.stop != nil {
 		h.stop()
 		h.stop = nil
+	}
+}
+
+// Kill stands in for SIGKILL. It cuts every connection, copies what the database
+// has committed, and puts that copy in place of all that the hub goes on to write.
+// The caller must first keep the hub from its runner. It needs the in-memory network.
+func (h *Hub) Kill() {
+	h.t.Helper()
+	h.network.(*pipes).cut()
+	file := filepath.Join(h.DataDir, "sandhub.db")
+	db, err := sql.Open("sqlite", "file:"+file+"?mode=ro&_pragma=busy_timeout(5000)&_pragma=synchronous(OFF)")
+	if err == nil {
+		_, err = db.Exec(`VACUUM INTO ?`, file+".kept")
+		err = errors.Join(err, db.Close())
+	}
+	h.Stop()
+	if err = errors.Join(err, os.RemoveAll(file+"-wal"), os.RemoveAll(file+"-shm"), os.Rename(file+".kept", file)); err != nil {
+		h.t.Fatal(err)
 	}
 }
 

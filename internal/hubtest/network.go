@@ -32,6 +32,7 @@ type pipes struct{ current atomic.Pointer[pipeListener] }
 
 func (p *pipes) listen() (net.Listener, error) {
 	l := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+	l.life, l.die = context.WithCancel(context.Background())
 	p.current.Store(l)
 	return l, nil
 }
@@ -39,18 +40,25 @@ func (p *pipes) listen() (net.Listener, error) {
 func (p *pipes) dial(context.Context) (net.Conn, error) {
 	l := p.current.Load()
 	client, server := net.Pipe()
+	conn := remote{server, l.life, context.AfterFunc(l.life, func() { _ = server.Close() })}
 	select {
-	case l.conns <- remote{server}:
+	case l.conns <- conn:
 		return client, nil
 	case <-l.closed:
+		_ = conn.Close()
 		return nil, net.ErrClosed
 	}
 }
+
+// cut lets the hub begin no further answer, and hangs up on its clients.
+func (p *pipes) cut() { p.current.Load().die() }
 
 type pipeListener struct {
 	conns   chan net.Conn
 	closed  chan struct{}
 	closing sync.Once
+	life    context.Context // of its connections
+	die     context.CancelFunc
 }
 
 func (l *pipeListener) Accept() (net.Conn, error) {
@@ -70,6 +78,22 @@ func (l *pipeListener) Close() error {
 func (l *pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 8000} }
 
 // remote gives a pipe an address, as the hub expects of a client.
-type remote struct{ net.Conn }
+type remote struct {
+	net.Conn
+	life   context.Context
+	forget func() bool
+}
+
+func (r remote) Write(p []byte) (int, error) {
+	if r.life.Err() != nil {
+		return 0, net.ErrClosed
+	}
+	return r.Conn.Write(p)
+}
+
+func (r remote) Close() error {
+	r.forget()
+	return r.Conn.Close()
+}
 
 func (remote) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 50000} }
