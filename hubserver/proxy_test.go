@@ -2,6 +2,7 @@ package hubserver_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -249,6 +250,17 @@ func TestWhatAnAppWritesAfterAnAnswerIsNotTheNextOne(t *testing.T) {
 				b.Do("GET", b.Prefix, "").Expect(t, 200, "ok")
 			}
 		})
+	}
+}
+
+func TestAnImpossibleStatusIsABadGateway(t *testing.T) {
+	b := joinRawApp(t, func(conn net.Conn, _ *bufio.Reader, r *http.Request) {
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 %s Odd\r\nContent-Length: 0\r\n\r\n", cmp.Or(r.URL.RawQuery, "200"))
+	})
+	for _, method := range []string{"GET", "POST"} {
+		for _, status := range []string{"042", "101"} {
+			b.Do(method, b.Prefix+"?"+status, "").Expect(t, 502)
+		}
 	}
 }
 

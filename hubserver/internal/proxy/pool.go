@@ -89,9 +89,9 @@ func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case resp.StatusCode == http.StatusSwitchingProtocols || resp.StatusCode < http.StatusContinue:
-			return nil, errors.New("the app answered with the status " + resp.Status)
-		case resp.StatusCode >= http.StatusOK:
+		case resp.StatusCode == http.StatusSwitchingProtocols:
+			return nil, errors.New("the app switched protocols unasked")
+		case resp.StatusCode/100 != 1:
 			c.limit.N = math.MaxInt64
 			return resp, nil
 		}

@@ -4,6 +4,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -46,6 +47,9 @@ func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
 		ErrorLog:   slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
 		Rewrite:    func(r *httputil.ProxyRequest) { p.rewrite(r, s) },
 		ModifyResponse: func(resp *http.Response) error {
+			if resp.StatusCode < http.StatusContinue { // net/http reads it, and panics when it is to write it
+				return errors.New("the app answered with the status " + resp.Status)
+			}
 			filterResponse(resp.Header)
 			if conn, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
 				resp.Body = &watchedSocket{ReadWriteCloser: conn, sent: s.Sent}
