@@ -153,6 +153,13 @@ func TestAnOwnerWhoNeverReadsHoldsBackOnlyTheirApp(t *testing.T) {
 		if time.Sleep(time.Minute); !released.Load() {
 			t.Error("the app still writes to a client that has gone")
 		}
+
+		conn = sendRaw(t, h, b, "GET "+b.Prefix+"?large", "\n")
+		time.Sleep(time.Minute)
+		b.Open("/hub/logout")
+		if time.Sleep(time.Minute); !hungUp(conn) {
+			t.Error("the socket outlived the seat")
+		}
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 )
@@ -28,10 +29,24 @@ type Proxy struct {
 	upstreams sync.Map // *fleet.Sandbox → *httputil.ReverseProxy
 }
 
+const lastWrite = 10 * time.Second
+
 // Serve passes a request under s.Prefix to the app.
 func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
 	// The app may answer while the upload goes on. HTTP/2 always allows that.
-	_ = http.NewResponseController(w).EnableFullDuplex()
+	browser := http.NewResponseController(w)
+	_ = browser.EnableFullDuplex()
+	// A browser that never reads must not keep its socket for longer than its sandbox.
+	limited := make(chan struct{})
+	stop := context.AfterFunc(s.Context(), func() {
+		_ = browser.SetWriteDeadline(time.Now().Add(lastWrite))
+		close(limited)
+	})
+	defer func() {
+		if !stop() {
+			<-limited
+		}
+	}()
 	// Keeps net/http from guessing a type that the app did not give.
 	w.Header()["Content-Type"] = nil
 	p.upstream(s).ServeHTTP(w, r)
