@@ -1,11 +1,13 @@
 package worker
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
-	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -33,7 +35,7 @@ type server struct {
 
 // Open is called first, and once.
 func (s *server) Open(settings query.Settings, _ *bool) (err error) {
-	go s.watch(os.Getppid(), settings.MemoryBytes)
+	go s.watch(os.Getppid(), memoryGauge(), settings.MemoryBytes)
 	s.engine, err = s.open(settings)
 	return err
 }
@@ -77,17 +79,30 @@ func (s *server) Write(p []byte) (int, error) {
 
 // watch ends a worker whose hub has gone, or that has outgrown DuckDB's own limit,
 // which does not count everything.
-func (s *server) watch(hub int, limit int64) {
-	unit := int64(1024)
-	if runtime.GOOS == "darwin" {
-		unit = 1
-	}
+func (s *server) watch(hub int, used func() int64, limit int64) {
 	for os.Getppid() == hub {
-		var used syscall.Rusage
-		if s.busy.Load() && syscall.Getrusage(syscall.RUSAGE_SELF, &used) == nil && used.Maxrss*unit > limit*3/2+200<<20 {
+		if s.busy.Load() && used() > limit*3/2+200<<20 {
 			os.Exit(outOfMemoryStatus)
 		}
 		time.Sleep(25 * time.Millisecond)
 	}
 	os.Exit(0)
+}
+
+// memoryGauge must be made before the worker is confined. On Linux, getrusage will
+// not do: its peak starts at the hub's, and outlasts the query that caused it.
+func memoryGauge() func() int64 {
+	statm, err := os.Open("/proc/self/statm")
+	if err != nil { // macOS, which counts in bytes
+		return func() int64 {
+			var used syscall.Rusage
+			_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used)
+			return used.Maxrss
+		}
+	}
+	return func() int64 {
+		var mapped, resident int64
+		_, _ = fmt.Fscan(bufio.NewReader(io.NewSectionReader(statm, 0, 256)), &mapped, &resident)
+		return resident * int64(os.Getpagesize())
+	}
 }
