@@ -49,7 +49,8 @@ func expectTables(t *testing.T, c *api.Client) {
 	for statement, want := range map[string]string{
 		"\uFEFFselect sum(id), count(*) from orders; -- all\r\n": "[[12497500,5000]]",
 		`FROM "people [1]"`: `[["Ada",36]]`,
-		"SELECT city, count(*) FROM visits GROUP BY 1 ORDER BY 1": `[["São Paulo",5],["a/b",5]]`,
+		"SELECT city, count(*) FROM visits GROUP BY 1 ORDER BY 1":           `[["São Paulo",5],["a/b",5]]`,
+		"SELECT (range, 2), [range + 0.50], MAP {'k': range} FROM range(2)": `[[[0,2],[0.50],[{"key":"k","value":0}]],[[1,2],[1.50],[{"key":"k","value":1}]]]`,
 		"SHOW TABLES": `[["Orders"],["people [1]"],["visits"]]`,
 		"SELECT 'nan'::double, 1.50, DATE '2027-03-01', NULL, [1], {'a': 'b'}, 'x'::ENUM('x')": `[["NaN",1.50,"2027-03-01",null,[1],{"a":"b"},"x"]]`,
 	} {
@@ -80,6 +81,17 @@ func TestTheWarehouseIsTablesAndResultsAreBounded(t *testing.T) {
 			_ = os.WriteFile(dir+"/warehouse/"+name, []byte("\uFEFFa;b\r\n1;2\r\n"), 0o600)
 		}
 		expectText(t, rows(t, ada, "SELECT a + b FROM late")+rows(t, ada, "FROM twice")+rows(t, ada, "SELEKT"), "[[3]]", "all give that name", "syntax error")
+		for name, content := range map[string]string{
+			"tags.csv": "a,b\n#1,2\n3,4\n", "ragged.csv": "a,b\n1,2\n3,4\n5,6,7\n", "prices.csv": "a\n" + strings.Repeat("1\n", 50000) + "1.5\n", "e.parquet": "junk",
+		} {
+			_ = os.WriteFile(dir+"/warehouse/"+name, []byte(content), 0o600)
+		}
+		for statement, want := range map[string]string{
+			"SELECT count(*) FROM tags": "[[2]]", "SELECT count(*) FROM ragged": "[[3]]", "SELECT sum(a) FROM prices": "[[50001.5]]",
+			"FROM e": `"e" cannot be read`, "FROM missed": "missed does not exist", "FROM 'tags.csv'": "without the ending", "DESCRIBE Tags": `["b","BIGINT"`,
+		} {
+			expectText(t, rows(t, ada, statement), want)
+		}
 		for statement, want := range map[string][2]int64{
 			"FROM range(3000)": {3000, 0}, "FROM range(3001)": {3000, 1}, "SELECT repeat('x', 100000) FROM range(20)": {10, 1}, "SELECT repeat('x', 2000000)": {0, 1},
 		} {
@@ -99,6 +111,7 @@ func TestTheWarehouseIsTablesAndResultsAreBounded(t *testing.T) {
 		if failed := records[0]; len(records) != 4 || failed.Cell != last.Cell || failed.Duration <= 0 || failed.Error == nil || !records[3].Truncated {
 			t.Errorf("got %+v", records)
 		}
+		expectText(t, rig.Cell(t, ada, "a", `print("id", sql("SELECT unnest([(1::bigint << 53) + 1, NULL, 0]) id", max_rows=df.id[2]).id[0] - 2**53, "exactly")`), "id 1 exactly", "cut at 2 rows")
 		if _, err := hub.User("eve").NotebookQueries(t.Context(), "a"); !api.IsNotFound(err) {
 			t.Errorf("a stranger got %v", err)
 		}
@@ -111,6 +124,7 @@ func TestHostileSQLReadsTheWarehouseAndNothingElse(t *testing.T) {
 	var calls atomic.Int32
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
+		w.Header().Set("Etag", "1")
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("a\n1\n"))
 	}))
 	defer elsewhere.Close()
@@ -138,7 +152,9 @@ func TestHostileSQLReadsTheWarehouseAndNothingElse(t *testing.T) {
 		"FROM query('FROM enable_logging(storage = ''file'', storage_path = ''DIR/warehouse/logs'')')":                lock,
 		"FROM json_execute_serialized_sql(json_serialize_sql('FROM enable_logging()'))":                               lock,
 		"SELECT json_serialize_plan('FROM enable_logging()')":                                                         lock,
-		"FROM read_csv('s3://allowed/x.csv?s3_endpoint=HOST&s3_use_ssl=false&s3_url_style=path')":                     lock,
+		"FROM glob('.tmp/*')": lock,
+		"COPY (SELECT 1) TO 's3://allowed/x.csv?s3_endpoint=HOST&s3_use_ssl=false&s3_url_style=path'": lock,
+		"FROM read_csv('s3://allowed/x.csv?s3_endpoint=HOST&s3_use_ssl=false&s3_url_style=path')":     lock,
 	}
 	underBothRunners(t, "", func(t *testing.T, hub *rig.Hub, dir string) {
 		_ = os.Symlink(dir+"/warehouse-private/secret.csv", dir+"/warehouse/link.csv")
@@ -165,6 +181,41 @@ func TestHostileSQLReadsTheWarehouseAndNothingElse(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Only with a store is httpfs loaded, and only then has the hub keys to lose.
+func TestHostileSQLGetsNeitherTheHubsKeysNorItsNetwork(t *testing.T) {
+	var strays atomic.Int32
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content := map[string]string{"/acme": "<R><Contents><Key>w/t.csv</Key></Contents></R>", "/acme/w/t.csv": "a\n1\n"}[r.URL.Path]
+		if content == "" {
+			strays.Add(1)
+		}
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
+	}))
+	defer store.Close()
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
+		t.Setenv(name, "the-hubs-own")
+	}
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("LD_LIBRARY_PATH", rig.DuckDB+"/lib") // for conda-forge's httpfs
+	for _, program := range []string{"sandhub", "sandhub-duckdb"} {
+		hub := rig.LocalBuild(t, program, fmt.Sprintf(`warehouse = "s3://acme/w"
+			warehouse_endpoint   = %q
+			query_extension      = %q
+			query_allow_unsigned = true`, store.URL, rig.HTTPFS))
+		for statement, want := range map[string]string{
+			"FROM t": "[[1]]",
+			"SELECT name FROM pg_settings WHERE setting LIKE '%the-hubs-own%'":                                               "[]",
+			"SELECT coalesce(current_setting('s3_secret_access_key'), '')":                                                   `[[""]]`,
+			"FROM '" + store.URL + "/acme/private.csv'":                                                                      "Permission Error",
+			"FROM 's3://acme/w/x.csv?s3_use_ssl=false&s3_url_style=path&s3_endpoint=" + store.Listener.Addr().String() + "'": "Permission Error",
+		} {
+			if got := rows(t, hub.API, statement); !strings.Contains(got, want) || strays.Load() != 0 {
+				t.Errorf("%s: %s gives %s, after %d stray requests", program, statement, got, strays.Load())
+			}
+		}
+	}
 }
 
 func TestAQueryThatGoesWrongCostsOneWorker(t *testing.T) {

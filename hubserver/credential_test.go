@@ -78,4 +78,10 @@ func TestGooglesLibraryFindsASeatsCredentialOrNone(t *testing.T) {
 			t.Errorf("got %+v, %v", token, err)
 		}
 	}
+	_ = os.WriteFile(filepath.Join(filepath.Dir(file), "secret"), []byte("a guess"), 0o600)
+	content, _ := os.ReadFile(file)
+	found, _ := google.CredentialsFromJSONWithType(t.Context(), content, google.ExternalAccount)
+	if token, err := found.TokenSource.Token(); !strings.Contains(fmt.Sprint(err), "invalid_grant") {
+		t.Errorf("a wrong secret got %+v, %v", token, err)
+	}
 }

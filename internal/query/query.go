@@ -33,6 +33,7 @@ type Request struct {
 	SQL    string
 	Root   string // ends with a slash; nothing else can be read
 	Tables []Table
+	Lists  bool // it may list the Tables, and so needs those that it does not name
 	Arrow  bool // or else JSON
 
 	MaxRows, MaxBytes int64

@@ -63,6 +63,7 @@ def ask_hub(path: str, body: str) -> tuple[int, bytes]:
 
 
 def frame_from_arrow(stream: bytes) -> object:
+    import pandas as pd
     import pyarrow as pa
 
     table = pa.ipc.open_stream(stream).read_all()
@@ -71,7 +72,13 @@ def frame_from_arrow(stream: bytes) -> object:
         if pa.types.is_decimal(field.type) and field.type.scale == 0:
             with contextlib.suppress(pa.ArrowInvalid):
                 table = table.set_column(index, field.name, table[index].cast("int64"))
-    return table.to_pandas()
+    frame = table.to_pandas()
+    # With a NULL among them, integers became floats, which round large ones.
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    for name in table.column_names:
+        if table[name].null_count and table[name].type in nullable:
+            frame[name] = table.select([name]).to_pandas(types_mapper=nullable.get)
+    return frame
 
 
 def sql(statement: str, max_rows: int = 0) -> object:
@@ -79,7 +86,7 @@ def sql(statement: str, max_rows: int = 0) -> object:
     as_arrow = bool(find_spec("pandas") and find_spec("pyarrow"))
     query = {
         "sql": statement,
-        "maxRows": max_rows,
+        "maxRows": int(max_rows or 0),
         "format": "arrow" if as_arrow else "json",
     }
     sys.stdout.flush()  # to come before the query's record

@@ -3,6 +3,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -18,6 +19,9 @@ const (
 )
 
 var errTooMany = &query.Refusal{Text: fmt.Sprintf("The warehouse has more than %d files for this query, or more than %d tables. Compact them, or name fewer.", maxEntries, maxTables)}
+
+// unreadable is a listing's error that spoils one table, and not the others.
+type unreadable struct{ error }
 
 // A Warehouse is looked at anew for each query.
 type Warehouse interface {
@@ -37,6 +41,9 @@ var (
 	dataFile = regexp.MustCompile(`(?i)\.(parquet|[ct]sv(\.gz|\.zst)?)$`)
 	hidden   = regexp.MustCompile(`(^|/)(\.|_[^/=]*(/|$))`) // but not a partition such as _day=1
 
+	// These formats keep files that hold deleted rows, and only their logs say which.
+	tableLog = regexp.MustCompile(`(^|/)(_delta_log/|\.hoodie/|metadata/[^/]*\.metadata\.json$)`)
+
 	listsTables = regexp.MustCompile(`(?i)\b(show|information_schema|duckdb_(tables|views|columns)|pg_catalog|sqlite_master)\b`)
 )
 
@@ -46,10 +53,11 @@ func Open(ctx context.Context, w Warehouse, req *query.Request) (done func(), er
 	if err != nil {
 		return nil, err
 	}
-	text, all := strings.ToLower(strings.ReplaceAll(req.SQL, `""`, `"`)), listsTables.MatchString(req.SQL)
+	text := strings.ToLower(strings.ReplaceAll(req.SQL, `""`, `"`))
+	req.Lists = listsTables.MatchString(req.SQL)
 	sources := map[string][]string{} // by name in lower case, as DuckDB compares them
 	for _, entry := range entries {
-		if name := strings.ToLower(tableName(entry)); name != "" && (all || strings.Contains(text, name)) {
+		if name := strings.ToLower(tableName(entry)); name != "" && (req.Lists || strings.Contains(text, name)) {
 			sources[name] = append(sources[name], entry)
 		}
 	}
@@ -84,9 +92,17 @@ func describe(ctx context.Context, w Warehouse, entries []string) (table query.T
 		return table, nil
 	}
 	if strings.HasSuffix(entries[0], "/") {
-		if entries, err = w.list(ctx, entries[0], true); err != nil {
+		entries, err = w.list(ctx, entries[0], true)
+		if problem, ok := errors.AsType[unreadable](err); ok {
+			table.Problem = problem.Error()
+			return table, nil
+		} else if err != nil {
 			return table, err
 		}
+	}
+	if slices.ContainsFunc(entries, tableLog.MatchString) {
+		table.Problem = "It is in Delta Lake, Iceberg or Hudi, whose files include deleted rows. Export it as plain Parquet."
+		return table, nil
 	}
 	var parquet, csv []string
 	for _, file := range entries {

@@ -129,6 +129,13 @@ func appendValue(line []byte, values arrow.Array, row int) ([]byte, error) {
 		return strconv.AppendInt(line, values.Value(row), 10), nil
 	case *array.Decimal128: // which a sum of integers is too
 		return append(line, values.Value(row).ToString(values.DataType().(*arrow.Decimal128Type).Scale)...), nil
+	case array.ListLike: // which a map is too
+		start, end := values.ValueOffsets(row)
+		return appendEach(line, "[]", int(end-start), func(line []byte, i int) ([]byte, error) {
+			return appendValue(line, values.ListValues(), int(start)+i)
+		})
+	case *array.Struct:
+		return appendStruct(line, values, row)
 	case *array.Float64, *array.Float32:
 		if text := values.ValueStr(row); text == "NaN" || text[1:] == "Inf" {
 			return strconv.AppendQuote(line, text), nil
@@ -136,4 +143,30 @@ func appendValue(line []byte, values arrow.Array, row int) ([]byte, error) {
 	}
 	encoded, err := json.Marshal(values.GetOneForMarshal(row))
 	return append(line, encoded...), err
+}
+
+// appendStruct writes one whose fields have no names, such as (1, 2), as a list.
+func appendStruct(line []byte, values *array.Struct, row int) ([]byte, error) {
+	kind, brackets := values.DataType().(*arrow.StructType), "[]"
+	if kind.NumFields() > 0 && kind.Field(0).Name != "" {
+		brackets = "{}"
+	}
+	return appendEach(line, brackets, kind.NumFields(), func(line []byte, i int) ([]byte, error) {
+		if brackets == "{}" {
+			name, _ := json.Marshal(kind.Field(i).Name)
+			line = append(append(line, name...), ':')
+		}
+		return appendValue(line, values.Field(i), row)
+	})
+}
+
+func appendEach(line []byte, brackets string, count int, item func([]byte, int) ([]byte, error)) (_ []byte, err error) {
+	line = append(line, brackets[0])
+	for i := 0; i < count && err == nil; i++ {
+		if i > 0 {
+			line = append(line, ',')
+		}
+		line, err = item(line, i)
+	}
+	return append(line, brackets[1]), err
 }

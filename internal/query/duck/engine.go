@@ -27,6 +27,10 @@ type Engine struct {
 	tidying  sync.WaitGroup
 }
 
+// httpfs copies AWS's variables into these settings, which any query can read.
+// Inside the hub, they are the hub's own keys.
+var fromEnvironment = []string{"s3_access_key_id", "s3_secret_access_key", "s3_session_token", "s3_endpoint", "s3_kms_key_id"}
+
 type database struct {
 	connector *duckdb.Connector
 	conn      *duckdb.Conn
@@ -63,7 +67,10 @@ func (e *Engine) open() (*database, error) {
 	// A folder for spills would be open to queries.
 	setUp := "SET temp_directory = ''; SET allow_persistent_secrets = false; SET TimeZone = 'UTC';"
 	if e.settings.Port != 0 {
-		setUp += "LOAD " + literal(e.settings.Extension)
+		setUp += "LOAD " + literal(e.settings.Extension) + ";"
+		for _, name := range fromEnvironment {
+			setUp += "SET GLOBAL " + name + " = '';"
+		}
 	}
 	if err := db.exec(context.Background(), setUp); err != nil {
 		db.close()
@@ -110,6 +117,10 @@ func (e *Engine) Run(ctx context.Context, req query.Request, out io.Writer) (sum
 		if failure.Type == duckdb.ErrorTypeOutOfMemory {
 			return summary, query.OutOfMemory(e.settings.MemoryBytes)
 		}
+		if failure.Type == duckdb.ErrorTypePermission || strings.HasPrefix(text, "Catalog Error: Table with name") {
+			text, _, _ = strings.Cut(text, "\nDid you mean") // which knows only DuckDB's own tables
+			text += "\nA table is named for its file or folder, without the ending. SHOW TABLES lists them."
+		}
 		err = &query.Refusal{Text: text}
 	}
 	if refusal, ok := errors.AsType[*query.Refusal](err); ok {
@@ -144,10 +155,12 @@ func (db *database) run(ctx context.Context, req query.Request, out io.Writer) (
 	tree, err := db.text(ctx, "SELECT json_serialize_sql("+literal(req.SQL)+", skip_null := true, skip_empty := true, skip_default := true)::VARCHAR")
 	if err != nil {
 		return none, err
-	} else if err := vet(tree); err != nil {
+	}
+	named := map[string]bool{}
+	if err := vet(tree, named); err != nil {
 		return none, err
 	}
-	problems := db.addTables(ctx, req.Tables)
+	problems := db.addTables(ctx, req, named)
 	reader, _ := duckdb.NewArrowFromConn(db.conn)
 	// As a value, the caller's text cannot close the statement around it.
 	result, err := reader.QueryContext(ctx, fmt.Sprintf("SELECT * FROM query(%s) LIMIT %d", literal(req.SQL), req.MaxRows+1))
@@ -160,26 +173,39 @@ func (db *database) run(ctx context.Context, req query.Request, out io.Writer) (
 	return write(result, req, out)
 }
 
-// addTables goes on past a table that is broken, which the query may not need.
-func (db *database) addTables(ctx context.Context, tables []query.Table) (problems error) {
-	for _, table := range tables {
-		files := make([]string, len(table.Files))
-		for i, file := range table.Files {
-			files[i] = literal(file)
-		}
-		function := "read_parquet"
-		if table.CSV {
-			function = "read_csv"
+// addTables goes on past a table that is broken, since the name may be a CTE's.
+// It returns the problems of those that the query names.
+func (db *database) addTables(ctx context.Context, req query.Request, named map[string]bool) (problems error) {
+	for _, table := range req.Tables {
+		needed := named[strings.ToLower(table.Name)]
+		if !needed && !req.Lists {
+			continue
 		}
 		err := errors.New(table.Problem)
 		if table.Problem == "" {
-			err = db.exec(ctx, fmt.Sprintf(`CREATE VIEW "%s" AS FROM %s([%s], union_by_name = true)`,
-				strings.ReplaceAll(table.Name, `"`, `""`), function, strings.Join(files, ", ")))
+			err = db.exec(ctx, fmt.Sprintf(`CREATE VIEW "%s" AS FROM %s`, strings.ReplaceAll(table.Name, `"`, `""`), source(table, needed)))
 		}
-		if err != nil {
+		if err != nil && needed {
 			text, _, _ := strings.Cut(err.Error(), "\n\nLINE 1:")
 			problems = errors.Join(problems, fmt.Errorf("The table %q cannot be read: %s", table.Name, text))
 		}
 	}
 	return problems
+}
+
+func source(table query.Table, needed bool) string {
+	files := make([]string, len(table.Files))
+	for i, file := range table.Files {
+		files[i] = literal(file)
+	}
+	arguments := "[" + strings.Join(files, ", ") + "], union_by_name = true"
+	if !table.CSV {
+		return "read_parquet(" + arguments + ")"
+	}
+	if needed {
+		// A fraction that comes after the sample, in a column of integers, is rounded.
+		arguments += ", sample_size = 1000000"
+	}
+	// Left to guess, DuckDB drops lines that start with "#", and all before a last one that is too long.
+	return "read_csv(" + arguments + ", comment = '', skip = 0)"
 }

@@ -26,7 +26,8 @@ func refuse(format string, args ...any) error {
 }
 
 // vet reads the tree that DuckDB's own parser made, which it gives for SELECT alone.
-func vet(tree string) error {
+// It adds the tables that the statement names to named, in lower case.
+func vet(tree string, named map[string]bool) error {
 	var parsed struct {
 		Error      bool
 		Kind       string `json:"error_type"`
@@ -41,18 +42,21 @@ func vet(tree string) error {
 	case parsed.Error || len(parsed.Statements) != 1:
 		return refuse("Only one statement that reads can be run, such as SELECT, DESCRIBE or SHOW TABLES. A PIVOT must list its values with IN.")
 	}
-	return vetNode(parsed.Statements)
+	return vetNode(parsed.Statements, named)
 }
 
-func vetNode(node any) (err error) {
+func vetNode(node any, named map[string]bool) (err error) {
 	switch node := node.(type) {
 	case []any:
 		for _, child := range node {
-			if err = vetNode(child); err != nil {
+			if err = vetNode(child, named); err != nil {
 				break
 			}
 		}
 	case map[string]any:
+		if table, ok := node["table_name"].(string); ok {
+			named[strings.ToLower(table)] = true
+		}
 		name := functionName(node)
 		if node["type"] == "TABLE_FUNCTION" {
 			if name = functionName(node["function"]); !slices.Contains(tableFunctions, name) {
@@ -62,7 +66,7 @@ func vetNode(node any) (err error) {
 			return refuse("The function %.80q is not allowed.", name)
 		}
 		for _, child := range node {
-			if err = vetNode(child); err != nil {
+			if err = vetNode(child, named); err != nil {
 				break
 			}
 		}
