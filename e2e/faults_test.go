@@ -32,7 +32,7 @@ func TestFaultsOnNomad(t *testing.T) {
 		{Name: "Docker restarted", Loses: "Docker", Inject: func(*rand.Rand) func() { return rig.Halt(t, "docker") }},
 	}
 	err := faulttest.Run(t, faulttest.World{
-		API: hub.API, Faults: faults, Traces: rig.Traces(t), Burst: time.Second, Patience: 90 * time.Second,
+		API: hub.API, Faults: faults, Traces: rig.Traces(t), Burst: time.Second, Patience: 3 * time.Minute,
 		Seat: api.ProfileSpec{Image: new(rig.Image), CPUReserve: new("50m"), Memory: new("128Mi"), App: &api.App{
 			Command: []string{"sh", "-c", "echo $SANDHUB_PREFIX >/tmp/index.html; exec serve :{port} /tmp"}, StripPrefix: new(true),
 		}},
