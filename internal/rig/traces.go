@@ -102,7 +102,8 @@ func (c *census) rules() error {
 	return err
 }
 
-// folders knows a container's files by their first layer, since an image's have none of that name.
+// folders knows a container's files by the "-init" layer beside them, which an image lacks.
+// That layer alone holds nothing of a sandbox's, and Docker leaves it if it stops during a removal.
 func (c *census) folders() error {
 	for _, pattern := range []string{"nomad/alloc/*", "nomad/alloc_mounts/*", "docker/containers/*", "docker/btrfs/subvolumes/*-init", "docker/volumes/*/_data"} {
 		paths, err := filepath.Glob(filepath.Join(c.dir, pattern))
@@ -110,6 +111,9 @@ func (c *census) folders() error {
 			return err
 		}
 		for _, path := range paths {
+			if _, err := os.Stat(strings.TrimSuffix(path, "-init")); err != nil {
+				continue
+			}
 			c.traces = append(c.traces, faulttest.Trace{Kind: "folder", Name: path, Sandbox: c.sandboxOf[filepath.Base(path)]})
 		}
 	}
