@@ -116,7 +116,9 @@ func (r *run) checkPeople(ctx context.Context) error {
 		case p.leaving:
 			errs = append(errs, r.logout(ctx, p))
 		case at >= 0 && all[at].State == api.StateEnded:
-			p.ended = append(p.ended, all[at].ID)
+			if all[at].Reason.Cause != "left-line" { // nobody here keeps a waiting page open
+				p.ended = append(p.ended, all[at].ID)
+			}
 			_, err := r.submit(ctx, p, "/hub/restart", url.Values{"sandbox": {all[at].ID}})
 			errs = append(errs, err, fmt.Errorf("the sandbox of %s has ended: %+v", p.seat, all[at].Reason))
 		default:
