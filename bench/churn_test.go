@@ -4,10 +4,7 @@ package bench
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"os"
 	"strconv"
@@ -21,25 +18,6 @@ import (
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-const churnApp = "churn-app"
-
-// The benchmark's own program is also its sandboxes' app: churn-app ADDRESS.
-func init() {
-	if len(os.Args) != 3 || os.Args[1] != churnApp {
-		return
-	}
-	log.Fatal(http.ListenAndServe(os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Upgrade") == "" {
-			_, _ = io.Copy(io.Discard, r.Body)
-			_, _ = io.WriteString(w, "hello")
-		} else if conn, err := websocket.Accept(w, r, nil); err == nil {
-			stream := websocket.NetConn(context.Background(), conn, websocket.MessageText)
-			_, _ = io.Copy(stream, stream)
-			_ = conn.CloseNow()
-		}
-	})))
-}
-
 // BenchmarkChurn has people come and go for ten minutes, or for as long as CHURN
 // says, and compares the empty hub at the end with the empty hub after the first
 // tenth. The hub remembers a login for a minute, so a shorter run shows some growth.
@@ -50,9 +28,9 @@ func BenchmarkChurn(b *testing.B) {
 	}
 	hub := rig.Local(b, fmt.Sprintf(`
 		profile "lab" {
-		  app = { command = [%q, %q, "127.0.0.1:{port}"] }
+		  app = { command = [%q, "127.0.0.1:{port}"] }
 		}
-		workshop "intro" { profiles = ["lab"] }`, must(os.Executable()), churnApp))
+		workshop "intro" { profiles = ["lab"] }`, trivialApp(b)))
 
 	visits := 0
 	churn := func(length time.Duration) footprint {
