@@ -83,7 +83,7 @@ lint-tools:
 # -race, so that what this compiles serves the tests too.
 lint-go: lint-tools
 	$(with_tools) GOFLAGS=-race golangci-lint run --allow-parallel-runners
-	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./cmd/...
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/...
 
 lint-python: lint-tools
 	$(with_tools) ruff check --no-cache --extend-select ANN,B,I,UP && ruff format --no-cache --check
