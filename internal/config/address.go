@@ -64,14 +64,11 @@ func readAddress(f *file) (a Address, err error) {
 	}
 	a.Listen = cmp.Or(a.Listen, DefaultListen)
 	host, listenPort, err := net.SplitHostPort(a.Listen)
+	if err == nil && a.URL == nil {
+		a.URL, err = urlOfListener(host, listenPort)
+	}
 	if err != nil {
 		return a, errors.Join(append(errs, badListen("listen", f.Listen))...)
-	}
-	if a.URL == nil {
-		a.URL = &url.URL{Scheme: "http", Host: net.JoinHostPort(host, listenPort)}
-		if host == "" || net.ParseIP(host).IsUnspecified() {
-			a.URL.Host = "localhost:" + listenPort
-		}
 	}
 	// No certificate authority could reach a hub on loopback, so it must have a proxy.
 	if a.Secure() && a.TLS == nil && len(a.TrustedProxies) == 0 && !IsLoopback(host) {
@@ -84,6 +81,16 @@ func readAddress(f *file) (a Address, err error) {
 		a.TLS.HTTPListen = ""
 	}
 	return a, errors.Join(append(errs, a.readAdmin(f, host), a.readSandboxDomain(f.SandboxDomain), a.checkTLS())...)
+}
+
+func urlOfListener(host, port string) (*url.URL, error) {
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return parseURL("listen", "http://"+net.JoinHostPort(host, port))
 }
 
 func badListen(field, value string) error {
@@ -160,7 +167,7 @@ var basePath = regexp.MustCompile(`^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*$`)
 // parseURL spells a URL's origin as a browser does.
 func parseURL(field, raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(raw, "?#") {
 		return nil, fmt.Errorf(`%s %q is not an http or https URL. Write, for example, "https://lab.example.org".`, field, raw)
 	}
 	if strings.ContainsFunc(u.Host, func(r rune) bool { return r > unicode.MaxASCII }) {

@@ -80,9 +80,11 @@ func (c *Config) Warnings() (warnings []string) {
 // CheckListener refuses to offer the process runner, which isolates nothing, to
 // other machines.
 func (c *Config) CheckListener() error {
-	for _, listen := range []string{c.Listen, c.AdminListen} {
-		if host, _, err := net.SplitHostPort(listen); err == nil && c.Nomad == nil && !IsLoopback(host) {
-			return fmt.Errorf(`listen %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "nomad".`, listen, DefaultListen)
+	for _, l := range []struct{ key, address, example string }{
+		{"listen", c.Listen, DefaultListen}, {"admin_listen", c.AdminListen, "127.0.0.1:" + defaultAdminPort},
+	} {
+		if host, _, err := net.SplitHostPort(l.address); err == nil && c.Nomad == nil && !IsLoopback(host) {
+			return fmt.Errorf(`%s %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "nomad".`, l.key, l.address, l.example)
 		}
 	}
 	return nil

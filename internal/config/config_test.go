@@ -70,8 +70,10 @@ func TestEveryProblemIsReportedTogether(t *testing.T) {
 }
 
 func TestDeepNestingIsRefused(t *testing.T) {
-	if _, err := Parse("hub.hcl", []byte("url = "+strings.Repeat("[", 10000))); !strings.Contains(fmt.Sprint(err), "nested more than") {
-		t.Errorf("got %v", err)
+	for _, before := range []string{"", "data_dir = \"" + strings.Repeat("%{if true}%{endif}", 50) + "\"\n"} {
+		if _, err := Parse("hub.hcl", []byte(before+"url = "+strings.Repeat("[", 100))); !strings.Contains(fmt.Sprint(err), "nested more than") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 
@@ -81,6 +83,9 @@ func TestTheProcessRunnerStaysOnLoopback(t *testing.T) {
 		if err != nil || (c.CheckListener() == nil) != allowed {
 			t.Errorf("%s: got %v, %v", listen, err, c.CheckListener())
 		}
+	}
+	if err := mustParse(t, `admin_listen = ":8443"`).CheckListener(); !strings.HasPrefix(fmt.Sprint(err), `admin_listen ":8443" is not on loopback`) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -95,6 +100,10 @@ func TestWhatCouldNeverMatchIsRefused(t *testing.T) {
 		`url = "http://lab:80800"`:                              "too high",
 		"url = \"http://lab\"\nadmin_url = \"http://lab:080\"":  "the origin that serves sandboxes",
 		"url = \"http://[::1]\"\nadmin_url = \"http://[::1]:\"": "the origin that serves sandboxes",
+		"listen = \":80\"\nadmin_url = \"http://localhost\"":    "the origin that serves sandboxes",
+		`listen = "LocalHost:8443"`:                             "the origin that serves sandboxes",
+		`listen = "127.0.0.1:80O0"`:                             "not a host and a port",
+		`url = "http://lab/?"`:                                  "not an http or https URL",
 		oidcWith(`client_id = " "`):                             "client_id is empty",
 		oidcWith("client_id = \"x\"\nadmin_groups = [\"\"]"):    "an empty name",
 	} {

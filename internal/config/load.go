@@ -144,10 +144,10 @@ func checkNesting(name string, source []byte) error {
 	depth := 0
 	for _, token := range tokens {
 		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
 			depth++
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
-			depth--
+			depth = max(depth-1, 0)
 		}
 		if depth > maxNesting {
 			return fmt.Errorf("%s: brackets are nested more than %d deep", token.Range, maxNesting)
