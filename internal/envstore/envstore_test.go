@@ -62,6 +62,19 @@ func TestAHostileArchiveStaysInside(t *testing.T) {
 	}
 }
 
+func TestANegativeSizeMakesNoRoom(t *testing.T) {
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
+	for _, header := range []*tar.Header{{Name: "d", Typeflag: tar.TypeDir, Size: -1 << 40}, {Name: "big", Size: MaxBytes + 1}} {
+		if err := w.WriteHeader(header); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := Store(t.TempDir()).Add(digest, &packed); err == nil || !strings.Contains(err.Error(), "more than 8 GiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUnusedEnvironmentsAreRemoved(t *testing.T) {
 	s, other := Store(t.TempDir()), strings.Repeat("cd", 32)
 	long := time.Now().Add(-2 * Retention)

@@ -30,7 +30,8 @@ func unpack(dir string, archive io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if size += min(header.Size, MaxBytes+1); size > MaxBytes {
+		// The tar package lets a folder or a link claim a negative size.
+		if size += min(max(header.Size, 0), MaxBytes+1); size > MaxBytes {
 			return fmt.Errorf("it holds more than %d GiB", MaxBytes>>30)
 		}
 		if err := unpackEntry(root, header, entries); err != nil {
