@@ -65,6 +65,14 @@ func sandboxFilter() client.Filters {
 	return client.Filters{}.Add("label", agent.SandboxLabel, allocLabel)
 }
 
+// list asks Docker for an allocation's containers, newest first, whether they run or not.
+func (c *containers) list(ctx context.Context, alloc string) ([]container.Summary, error) {
+	found, err := c.docker.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: sandboxFilter().Add("label", allocLabel+"="+alloc),
+	})
+	return found.Items, err
+}
+
 func eventsFromNow() string {
 	now := time.Now()
 	return fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond())

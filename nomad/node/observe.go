@@ -54,13 +54,20 @@ func (c *containers) lastOutput(ctx context.Context, alloc string) ([]byte, erro
 	c.mu.Unlock()
 	if stopped {
 		return nil, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."}
-	} else if dead == nil {
-		return c.output(ctx, alloc) // Nomad saw the end first
 	}
-	output, err := dead.output()
+	if dead != nil {
+		if output, err := dead.output(); err == nil {
+			return output, nil
+		}
+	}
+	// Nomad may have seen the end first, and for a short command even before the agent saw the start.
+	found, err := c.list(ctx, alloc)
 	if err != nil {
-		output, err = c.tail(ctx, dead.id)
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, sandbox.ErrNotRunning
 	}
+	output, err := c.tail(ctx, found[0].ID)
 	if errdefs.IsNotFound(err) {
 		err = sandbox.ErrNotRunning
 	}

@@ -75,13 +75,11 @@ func (c *containers) remove(ctx context.Context, alloc string) error {
 		delete(c.removed, alloc)
 	})
 
-	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{
-		All: true, Filters: sandboxFilter().Add("label", allocLabel+"="+alloc),
-	})
+	list, err := c.list(ctx, alloc)
 	if err != nil {
 		return err
 	}
-	for _, found := range list.Items {
+	for _, found := range list {
 		if err := removeContainer(ctx, c.docker, found.ID); err != nil {
 			return err
 		}
