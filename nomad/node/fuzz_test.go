@@ -30,3 +30,20 @@ func FuzzQuestion(f *testing.F) {
 		}
 	})
 }
+
+// All three come from an image.
+func FuzzAccount(f *testing.F) {
+	f.Add("ada:staff", "root:x:0:0::/:\nada:x:1234:99::/:\n", "staff:x:50:\n")
+	f.Add("toor", "toor:x:00:0\n", "")
+	f.Add("ada", "ada:x:4294967296:0\nada:x:7:-1", "")
+	f.Fuzz(func(t *testing.T, spec, passwd, groups string) {
+		user, err := resolveAccount(spec, passwd, groups)
+		if err != nil {
+			return
+		}
+		// Docker gets the numbers, and cuts them to 32 bits.
+		if again, err := resolveAccount(user.String(), passwd, groups); uint32(user.uid) == 0 || again != user {
+			t.Errorf("USER %q is %v, which is %v (%v)", spec, user, again, err)
+		}
+	})
+}
