@@ -2,7 +2,6 @@ package nomad
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Name:   taskName,
 		Driver: "docker",
 		User:   p.image.User,
-		Config: dockerConfig(spec.Limits, p),
+		Config: dockerConfig(spec, p),
 		Env:    map[string]string{orders.Variable: buildOrders(spec, p).Encode()},
 		Resources: &api.Resources{
 			CPU:      new(int(p.mhz(p.mhzPerCore))),
@@ -40,7 +39,6 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		LogConfig:   &api.LogConfig{Disabled: new(true), MaxFiles: new(1), MaxFileSizeMB: new(1)},
 		Identity:    &api.WorkloadIdentity{Env: false, File: false},
 	}
-	maps.Copy(task.Config, networkConfig(spec, p))
 	labels := map[string]string{agent.SandboxLabel: "${NOMAD_JOB_ID}"}
 	if spec.Environment != nil {
 		labels[agent.EnvironmentLabel] = spec.Environment.Digest
@@ -87,7 +85,8 @@ func devices(d demand) []*api.RequestedDevice {
 	}}
 }
 
-func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
+func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
+	limits := spec.Limits
 	config := map[string]any{
 		"image":   p.image.Ref,
 		"runtime": p.runtime,
@@ -99,6 +98,10 @@ func dockerConfig(limits sandbox.Limits, p placement) map[string]any {
 		"pids_limit":      limits.Pids,
 		"readonly_rootfs": limits.DiskBytes == 0,
 		"healthchecks":    []map[string]bool{{"disable": true}},
+		"network_mode":    agent.NetworkFor(spec.Egress),
+		// Or Docker's resolver may forward queries from the host's side of the firewall.
+		// The wrapper gives the sandbox another resolv.conf.
+		"dns_servers": []string{"127.0.0.1"},
 		"logging": []map[string]any{{
 			"type":   "local",
 			"config": []map[string]string{{"max-size": "2m", "max-file": "2", "compress": "false"}},

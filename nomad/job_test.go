@@ -38,11 +38,11 @@ func TestJobReservesAndNeverRetries(t *testing.T) {
 
 func TestRootIsWritableOnlyWithALimit(t *testing.T) {
 	limits := someLimits
-	if config := dockerConfig(limits, somePlacement); config["readonly_rootfs"] != true || config["mount"] == nil {
+	if config := dockerConfig(sandbox.Spec{Limits: limits}, somePlacement); config["readonly_rootfs"] != true || config["mount"] == nil {
 		t.Errorf("with no disk: %v", config)
 	}
 	limits.DiskBytes = 4096
-	config := dockerConfig(limits, somePlacement)
+	config := dockerConfig(sandbox.Spec{Limits: limits}, somePlacement)
 	if size, _ := config["storage_opt"].(map[string]string); config["readonly_rootfs"] != false || size["size"] != "4096" || config["mount"] != nil {
 		t.Errorf("with a disk: %v", config)
 	}
@@ -53,7 +53,7 @@ func TestDockerKnowsTheProcessLimitOfAVirtualMachine(t *testing.T) {
 	for runtime, want := range map[string]string{"sandhub-kata": `[{"nproc":"64"}]`, "sandhub-runc": "null"} {
 		p := somePlacement
 		p.runtime = runtime
-		if got, _ := json.Marshal(dockerConfig(someLimits, p)["ulimit"]); string(got) != want {
+		if got, _ := json.Marshal(dockerConfig(sandbox.Spec{Limits: someLimits}, p)["ulimit"]); string(got) != want {
 			t.Errorf("%s has the ulimit %s, want %s", runtime, got, want)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sandhub/sandhub/internal/egress"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 	"github.com/sandhub/sandhub/nomad/internal/firewall"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
@@ -69,15 +68,5 @@ func announceProxy(env map[string]string, policy egress.Policy, gateway netip.Ad
 				env[name] = value
 			}
 		}
-	}
-}
-
-// networkConfig is the part of the Docker driver's configuration that attaches a sandbox.
-func networkConfig(spec sandbox.Spec, _ placement) map[string]any {
-	return map[string]any{
-		"network_mode": agent.NetworkFor(spec.Egress),
-		// Or Docker's resolver may forward queries from the host's side of the firewall.
-		// The wrapper gives the sandbox another resolv.conf.
-		"dns_servers": []string{"127.0.0.1"},
 	}
 }

@@ -21,8 +21,8 @@ import (
 type World struct {
 	API *api.Client // with the hub's own token. Browsers borrow its transport
 
-	// Seat is the profile of the workshop. Its app answers with $SANDHUB_PREFIX.
-	// Compute is the one of notebooks and jobs.
+	// Seat is the profile of the workshop and of jobs. Its app answers with $SANDHUB_PREFIX.
+	// Compute is the one of notebooks.
 	Seat, Compute api.ProfileSpec
 
 	Faults []Fault

@@ -1,19 +1,6 @@
 package profile
 
-import (
-	"cmp"
-	"math"
-	"time"
-)
-
-// The defaults for kernels and jobs.
-const (
-	KernelIdleTimeout = 30 * time.Minute
-	defaultMaxRuntime = 2 * time.Minute
-)
-
-// Runtime bounds one cell or job.
-func (p *Profile) Runtime() time.Duration { return cmp.Or(p.MaxRuntime, defaultMaxRuntime) }
+import "math"
 
 // Rates are prices for an hour, in any one currency.
 type Rates struct {

@@ -3,6 +3,7 @@
 package profile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -18,6 +19,12 @@ const (
 	defaultMemory   = 1 << 30
 	defaultPids     = 512
 	defaultPort     = 8888
+)
+
+// The defaults for kernels and jobs.
+const (
+	KernelIdleTimeout = 30 * time.Minute
+	defaultMaxRuntime = 2 * time.Minute
 )
 
 // A Profile is a definition with its values worked out. It is never changed.
@@ -100,6 +107,9 @@ func Load(name string, spec api.ProfileSpec) *Profile {
 func (p *Profile) API() api.Profile {
 	return api.Profile{Name: p.Name, ProfileSpec: p.Spec, Version: p.Version}
 }
+
+// Runtime bounds one cell or job.
+func (p *Profile) Runtime() time.Duration { return cmp.Or(p.MaxRuntime, defaultMaxRuntime) }
 
 // Allows reports whether a member of some groups may use the profile.
 func (p *Profile) Allows(groups []string) bool {

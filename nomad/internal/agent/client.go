@@ -73,6 +73,11 @@ func (c Client) Remove(ctx context.Context, alloc string) error {
 	return err
 }
 
+// Survey describes the node, and sets up the doctor's listeners.
+func (c Client) Survey(ctx context.Context) (sandbox.Survey, error) {
+	return call[sandbox.Survey](ctx, c, "/v1/survey", struct{}{})
+}
+
 // Dial connects to a port of a sandbox.
 func (c Client) Dial(ctx context.Context, alloc string, port int) (net.Conn, error) {
 	conn, err := upgrade(ctx, c, allocPath(alloc, "dial/"+strconv.Itoa(port)), struct{}{})

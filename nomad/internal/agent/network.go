@@ -1,14 +1,12 @@
 package agent
 
-import (
-	"context"
+import "github.com/sandhub/sandhub/internal/egress"
 
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/internal/sandbox"
+// The Docker networks of sandboxes.
+const (
+	Network       = "sandhub"        // with no route out
+	RoutedNetwork = "sandhub-routed" // for those that may connect out directly
 )
-
-// RoutedNetwork is the Docker network of sandboxes that may connect out directly.
-const RoutedNetwork = "sandhub-routed"
 
 // NetworkFor gives a route out only to sandboxes that have a use for it.
 func NetworkFor(policy egress.Policy) string {
@@ -16,9 +14,4 @@ func NetworkFor(policy egress.Policy) string {
 		return RoutedNetwork
 	}
 	return Network
-}
-
-// Survey describes the node, and sets up the doctor's listeners.
-func (c Client) Survey(ctx context.Context) (sandbox.Survey, error) {
-	return call[sandbox.Survey](ctx, c, "/v1/survey", struct{}{})
 }

@@ -6,7 +6,6 @@ import "github.com/sandhub/sandhub/internal/sandbox"
 
 // Names that jobs and the node agent agree on.
 const (
-	Network      = "sandhub"         // the Docker network of every sandbox
 	SandboxLabel = "sandhub.job"     // marks a container as a sandbox
 	MetaSocket   = "sandhub.socket"  // node meta: where the agent listens
 	MetaFit      = "sandhub.fit"     // node meta: "true" once the network is closed
