@@ -83,6 +83,7 @@ func BenchmarkIdleHub(b *testing.B) {
 	login(b, hub.Browser(), hubtest.Key)
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(hub.ResidentMiB(), "after-a-login-MiB")
+	b.ReportMetric(hub.MemoryMiB("RssAnon:"), "anonymous-MiB")
 }
 
 func BenchmarkFirewall(b *testing.B) {
@@ -112,6 +113,7 @@ func BenchmarkNodeAgent(b *testing.B) {
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(hub.Agent.ResidentMiB(), "MiB")
+	b.ReportMetric(hub.Agent.MemoryMiB("RssAnon:"), "anonymous-MiB")
 }
 
 func BenchmarkWarmPool(b *testing.B) {

@@ -29,7 +29,6 @@ func nodeCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			unmapStartUpCode()
 			return node.Run(ctx, *cfg.Node, slog.Default())
 		},
 	}

@@ -50,6 +50,5 @@ func hubOptions(cfg *config.Config) (hubserver.Options, error) {
 	}
 	opts.NewEngine = func(settings query.Settings) (query.Engine, error) { return newEngine(cfg, settings, opts.Log) }
 	opts.Listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
-	unmapStartUpCode()
 	return opts, cfg.CheckListener()
 }
