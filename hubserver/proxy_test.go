@@ -106,6 +106,27 @@ func TestASandboxCannotReachBeyondItsPath(t *testing.T) {
 	})
 }
 
+func TestAnInterimAnswerChangesNothingInTheLast(t *testing.T) {
+	app := func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("hints") {
+			w.WriteHeader(http.StatusEarlyHints)
+		}
+		w.Header()["Content-Type"] = nil
+		_, _ = io.WriteString(w, "<html>")
+	}
+	inBubble(t, withApp(lab, app), func(t *testing.T, h *hubtest.Hub) {
+		b := h.Join()
+		hub := b.Await().URL
+		for _, query := range []string{"", "?hints"} {
+			b.Client.Jar.SetCookies(hub, []*http.Cookie{{Name: "jupyterhub-session-id", Path: "/", MaxAge: -1}})
+			header := b.Open(b.Prefix+query).Expect(t, 200, "<html>").Header
+			if cookies := header["Set-Cookie"]; header.Get("Content-Type") != "" || len(cookies) != 1 || !strings.HasPrefix(cookies[0], "jupyterhub-session-id=") {
+				t.Errorf("%q got %v", query, header)
+			}
+		}
+	})
+}
+
 func TestAStreamArrivesBeforeItEnds(t *testing.T) {
 	app := func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "first\n")

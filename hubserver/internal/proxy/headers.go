@@ -63,3 +63,28 @@ func restorePrefix(h http.Header, prefix string) {
 		h.Set("Location", prefix+location[1:])
 	}
 }
+
+// An answerWriter adds the hub's own part to the headers of the last answer.
+// That cannot be done up front, since ReverseProxy clears them after a 1xx.
+type answerWriter struct {
+	http.ResponseWriter
+	cookies []string // that the hub has set
+	cleared bool
+}
+
+func (w *answerWriter) WriteHeader(status int) {
+	if h := w.Header(); status < http.StatusOK {
+		w.cleared = true
+	} else {
+		if w.cleared {
+			h["Set-Cookie"] = slices.Concat(w.cookies, h["Set-Cookie"])
+		}
+		if _, given := h["Content-Type"]; !given {
+			h["Content-Type"] = nil // or net/http would guess one
+		}
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets ReverseProxy flush and hijack.
+func (w *answerWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -47,9 +47,7 @@ func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) 
 			<-limited
 		}
 	}()
-	// Keeps net/http from guessing a type that the app did not give.
-	w.Header()["Content-Type"] = nil
-	p.upstream(s).ServeHTTP(w, r)
+	p.upstream(s).ServeHTTP(&answerWriter{ResponseWriter: w, cookies: w.Header()["Set-Cookie"]}, r)
 }
 
 func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
