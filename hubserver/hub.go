@@ -98,6 +98,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		}
 		sandboxes.Reconsider()
 	}
+	definitions.OnChange() // the file may have been edited since the last hub
 
 	tokens, err := token.Open(db)
 	if err != nil {

@@ -225,3 +225,18 @@ func TestABrokenAppStallsNobodyAndItsFixReachesTheLine(t *testing.T) {
 		last.Open(last.Prefix).Expect(t, 200)
 	})
 }
+
+func TestAHubStartsThoughItsLineCannotFollowAnEdit(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		w := api.WorkshopSpec{Seats: new(int64(1))}
+		define(t, h, api.ProfileSpec{}, w)
+		seated, waiting := h.Join(), h.Browser()
+		waiting.Login(hubtest.Key).Expect(t, 202, "1st in line")
+		w.OpensAt = new(time.Now().Add(time.Hour)) // until then, no sandbox is replaced
+		define(t, h, api.ProfileSpec{}, w)
+		define(t, h, api.ProfileSpec{Memory: new("2Gi")}, w)
+		h.Restart()
+		seated.Open(seated.Prefix).Expect(t, 200)
+		waiting.Open(waiting.Prefix).Expect(t, 202, "1st in line")
+	})
+}

@@ -31,7 +31,7 @@ type Seats struct {
 
 type cookieHash = [sha256.Size]byte
 
-// Open loads the seats, and finishes any deletion that the last hub left half done.
+// Open loads the seats, and stops the sandboxes of those that the last hub left half deleted.
 func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 	records, err := db.Seats()
 	if err != nil {
@@ -52,7 +52,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 			f.Release(s.Owner, fleet.SeatDeleted, "Its seat was deleted.")
 		}
 	}
-	return all, all.Follow()
+	return all, nil
 }
 
 func (all *Seats) add(record store.Seat) *Seat {
