@@ -140,7 +140,10 @@ func (sl *slot) prepare(ctx context.Context, record store.Notebook) (use store.U
 		use = store.Use{User: record.Owner, Notebook: record.ID, Packages: record.Packages, Workspace: record.Workspace}
 	}
 	if use.Environment, err = s.installer.Ensure(ctx, use, p); err != nil {
-		return use, nil, invalid("%v", err)
+		if _, refused := errors.AsType[*api.Error](err); !refused {
+			err = invalid("%v", err)
+		}
+		return use, nil, err
 	}
 	if last := sl.latest(); last != nil {
 		_, err = last.box.AwaitEnd(ctx) // by then its workspace is saved, and its room free
@@ -183,10 +186,12 @@ func (n *Notebook) usableKernel(ctx context.Context) (*session, error) {
 }
 
 // Restart replaces the kernel by one with the profile as it is now. A shared
-// one is restarted for everybody.
+// one is restarted for everybody. If the next would be refused, the kernel stays.
 func (n *Notebook) Restart(ctx context.Context, by Caller) error {
 	record := n.record.Load()
 	if _, err := n.service.startable(record.Profile, record.Entitlement, record.Packages); err != nil {
+		return err
+	} else if err := n.service.Store.CheckRoom(); err != nil {
 		return err
 	}
 	n.slot().stop(fleet.Restarted, "It was restarted by "+by.Name+".")
