@@ -81,3 +81,12 @@ func TestDefinitionsStayConsistent(t *testing.T) {
 		}
 	})
 }
+
+func TestABodyEndsWithItsJSON(t *testing.T) {
+	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
+		for _, body := range []string{`{} {}`, `{"metadata": {}}}, "profile": "large"}`, `{}]`} {
+			h.Browser().Do("PUT", "/api/compute/notebooks/a", body, bearer...).Expect(t, 400, "goes on after its end")
+		}
+		h.Browser().Do("PUT", "/api/compute/notebooks/a", "\uFEFF{}\r\n", bearer...).Expect(t, 200)
+	})
+}

@@ -43,11 +43,12 @@ func (c call) decode(into any) error {
 		return errTooLarge
 	} else if err == nil {
 		_ = deadlines.SetReadDeadline(time.Time{})
-		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
+		body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.DisallowUnknownFields()
 		if err = decoder.Decode(into); errors.Is(err, io.EOF) {
 			return nil
-		} else if err == nil && decoder.More() {
+		} else if err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 			err = errors.New("it goes on after its end")
 		}
 	}
