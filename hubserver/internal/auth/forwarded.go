@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -29,7 +30,7 @@ func BehindProxies(trusted []netip.Prefix, next http.Handler) http.Handler {
 			return
 		}
 		// Each proxy appends, so all left of the first stranger is the client's own claim.
-		for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header["X-Forwarded-For"], ","), ",")) {
+		for _, hop := range slices.Backward(items(r.Header["X-Forwarded-For"])) {
 			addr, err := netip.ParseAddr(strings.TrimSpace(hop))
 			if err != nil || !isProxy(client) {
 				break
@@ -38,9 +39,11 @@ func BehindProxies(trusted []netip.Prefix, next http.Handler) http.Handler {
 		}
 		forwarded := *r
 		forwarded.RemoteAddr = netip.AddrPortFrom(client, 0).String()
-		if hosts := strings.Split(r.Header.Get("X-Forwarded-Host"), ","); hosts[0] != "" {
-			forwarded.Host = strings.TrimSpace(hosts[len(hosts)-1])
-		}
+		hosts := items(r.Header["X-Forwarded-Host"])
+		forwarded.Host = cmp.Or(strings.TrimSpace(hosts[len(hosts)-1]), r.Host)
 		next.ServeHTTP(w, &forwarded)
 	})
 }
+
+// items is never empty. A proxy may append to a header's line, or add another line.
+func items(lines []string) []string { return strings.Split(strings.Join(lines, ","), ",") }
