@@ -6,7 +6,7 @@ import "time"
 type AuditEntry struct {
 	Sequence int64     `json:"sequence"`
 	At       time.Time `json:"at"`
-	Actor    string    `json:"actor" doc:"\"api\", or \"admin\" and a name."`
+	Actor    string    `json:"actor" doc:"\"api\", \"admin\" and a name, or the name of a token's user."`
 	Address  string    `json:"address" doc:"Where the request came from."`
 	Action   string    `json:"action"`
 	Target   string    `json:"target"`

@@ -9,5 +9,3 @@ func money(amount float64) string {
 	}
 	return fmt.Sprintf("%.2f", amount)
 }
-
-func inMinutes(seconds float64) string { return fmt.Sprintf("%.1f", seconds/60) }

@@ -25,3 +25,5 @@ func minutes(d time.Duration) string {
 	}
 	return fmt.Sprintf("%d h", d/time.Hour)
 }
+
+func inMinutes(seconds float64) string { return fmt.Sprintf("%.1f", seconds/60) }

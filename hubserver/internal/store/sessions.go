@@ -16,12 +16,8 @@ func (a *AdminSession) columns() []any {
 
 // AdminSession returns the session with a cookie, or nil if it has ended.
 func (s *Store) AdminSession(cookieHash []byte) (*AdminSession, error) {
-	found, err := query(s, (*AdminSession).columns, `SELECT cookie_hash, name, by_key, expires_at FROM admin_sessions
-		WHERE cookie_hash = ? AND expires_at > ?`, cookieHash, time.Now().UnixMilli())
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return first(query(s, (*AdminSession).columns, `SELECT cookie_hash, name, by_key, expires_at FROM admin_sessions
+		WHERE cookie_hash = ? AND expires_at > ?`, cookieHash, time.Now().UnixMilli()))
 }
 
 // AddAdminSession records a login.
