@@ -37,9 +37,7 @@ func (s *Sandbox) awaitReady() bool {
 			if began.IsZero() {
 				began = time.Now()
 			}
-			overdue := time.AfterFunc(pacedTime-time.Since(began), s.stepAside) // a silent app holds the probe for longer
-			err := s.probe(status)
-			overdue.Stop()
+			err := s.probePaced(status, pacedTime-time.Since(began))
 			if err == nil {
 				return true
 			}
@@ -60,6 +58,16 @@ func (s *Sandbox) awaitReady() bool {
 		}
 	}
 	return false
+}
+
+// probePaced steps aside when the time left is over, since a silent app holds the probe for longer.
+func (s *Sandbox) probePaced(status *Status, left time.Duration) error {
+	if left > 0 {
+		defer time.AfterFunc(left, s.stepAside).Stop()
+	} else {
+		s.stepAside() // in a synctest bubble, timers that are already due can crash the race detector
+	}
+	return s.probe(status)
 }
 
 // stepAside lets the next in line start while this one waits for its app.
