@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/hubtest"
 )
@@ -50,6 +51,25 @@ func TestFieldCase3RacingLoginsShareOneSeat(t *testing.T) {
 			racing.Go(func() { tab.Login(hubtest.Key).Expect(t, 200) })
 		}
 		racing.Wait()
+		expectRunning(t, h, 1)
+	})
+}
+
+func TestLoginsThatRaceSoonAfterALogoutShareOneSeat(t *testing.T) {
+	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
+		b := h.Browser()
+		page := b.Open("/").URL
+		login := func() *hubtest.Browser {
+			tab := h.Browser()
+			tab.Client.Jar.SetCookies(page, b.Client.Jar.Cookies(page))
+			tab.Login(hubtest.Key).Expect(t, 200)
+			return tab
+		}
+		login().Post("/hub/logout", nil).Expect(t, 200)
+		time.Sleep(50 * time.Second)
+		login()
+		time.Sleep(20 * time.Second) // the first login's minute is over, but not the second's
+		login()
 		expectRunning(t, h, 1)
 	})
 }

@@ -57,17 +57,17 @@ func (all *Seats) Join(e Entrant, profileName string) (Login, error) {
 	all.mu.Lock()
 	first := all.logins[id]
 	if first == nil {
-		first = sync.OnceValues(func() (Login, error) { return all.join(e, profileName) })
+		first = &attempt{sync.OnceValues(func() (Login, error) { return all.join(e, profileName) })}
 		all.logins[id] = first
-		time.AfterFunc(raceWindow, func() { all.forget(id) })
+		time.AfterFunc(raceWindow, func() { all.forget(id, first) })
 	}
 	all.mu.Unlock()
 
-	login, err := first()
+	login, err := first.result()
 	if err != nil {
-		all.forget(id)
+		all.forget(id, first)
 	} else if all.WithCookie(login.Cookie) == nil {
-		all.forget(id)
+		all.forget(id, first)
 		return all.Join(e, profileName)
 	}
 	return login, err
@@ -75,10 +75,16 @@ func (all *Seats) Join(e Entrant, profileName string) (Login, error) {
 
 type loginID struct{ workshop, subject, nonce string }
 
-func (all *Seats) forget(id loginID) {
+// An attempt is one login, which the requests that race share.
+type attempt struct{ result func() (Login, error) }
+
+// forget leaves a later attempt alone, or its racers would each get a seat.
+func (all *Seats) forget(id loginID, a *attempt) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	delete(all.logins, id)
+	if all.logins[id] == a {
+		delete(all.logins, id)
+	}
 }
 
 func (all *Seats) join(e Entrant, profileName string) (Login, error) {

@@ -26,7 +26,7 @@ type Seats struct {
 	byName    map[string]*Seat
 	byCookie  map[cookieHash]*Seat
 	bySubject map[loginID]*Seat
-	logins    map[loginID]func() (Login, error)
+	logins    map[loginID]*attempt
 }
 
 type cookieHash = [sha256.Size]byte
@@ -42,7 +42,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 		byName:    map[string]*Seat{},
 		byCookie:  map[cookieHash]*Seat{},
 		bySubject: map[loginID]*Seat{},
-		logins:    map[loginID]func() (Login, error){},
+		logins:    map[loginID]*attempt{},
 	}
 	for _, record := range records {
 		all.add(record)
