@@ -227,7 +227,10 @@ func (s *Service) RestartSandbox(ctx context.Context, by Caller, box *fleet.Sand
 			if err := n.Restart(ctx, by); err != nil {
 				return nil, err
 			}
-			return n.slot().latest().box, nil
+			if next := n.slot().latest(); next != nil {
+				return next.box, nil
+			}
+			return nil, errInterrupted // the notebook has just moved to another profile
 		}
 	}
 	return nil, refuse(http.StatusConflict, "No notebook has that sandbox as its kernel.")
