@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -54,19 +55,36 @@ func (t Target) verifyHost(config *ssh.ClientConfig) error {
 		if config.HostKeyCallback, err = knownhosts.New(filepath.Join(home, ".ssh", "known_hosts")); err != nil {
 			return fmt.Errorf("the machine's key cannot be verified (%w). Write it as host_key", err)
 		}
-		// The server would otherwise pick a kind of key that the file may lack.
-		config.HostKeyAlgorithms = []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+		// A server shows only the first kind of key that it has, so the file's kinds go first.
+		for _, kind := range append(knownKinds(config.HostKeyCallback, t.Address), ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoRSA) {
+			config.HostKeyAlgorithms = append(config.HostKeyAlgorithms, algorithmsFor(kind)...)
+		}
 		return nil
 	}
 	key, err := ParseHostKey(t.HostKey)
 	if err != nil {
 		return err
 	}
-	config.HostKeyCallback, config.HostKeyAlgorithms = ssh.FixedHostKey(key), []string{key.Type()}
-	if key.Type() == ssh.KeyAlgoRSA {
-		config.HostKeyAlgorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
-	}
+	config.HostKeyCallback, config.HostKeyAlgorithms = ssh.FixedHostKey(key), algorithmsFor(key.Type())
 	return nil
+}
+
+// knownKinds shows known_hosts a key that nobody has, since only a refusal lists the keys that it wants.
+func knownKinds(check ssh.HostKeyCallback, address string) (kinds []string) {
+	nobodys, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	if refusal, ok := errors.AsType[*knownhosts.KeyError](check(address, &net.TCPAddr{}, nobodys)); ok {
+		for _, known := range refusal.Want {
+			kinds = append(kinds, known.Key.Type())
+		}
+	}
+	return kinds
+}
+
+func algorithmsFor(kind string) []string {
+	if kind == ssh.KeyAlgoRSA {
+		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	}
+	return []string{kind}
 }
 
 // Connect waits up to patience for a machine that is still booting. A wrong host
@@ -114,9 +132,11 @@ func dial(ctx context.Context, address string, config ssh.ClientConfig) (*Machin
 	}
 	_ = conn.SetDeadline(time.Now().Add(timeout))
 	secure, channels, requests, err := ssh.NewClientConn(conn, address, &config)
-	switch {
+	switch disagreement, _ := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case mismatch != nil:
 		return nil, mismatch
+	case disagreement != nil && disagreement.What == "host key":
+		return nil, fmt.Errorf("%s has no host key of the kind expected, only %q. If that is the right machine, write one of its keys as host_key", address, disagreement.RequestedAlgorithms)
 	case err != nil && verified:
 		return nil, fmt.Errorf("%s did not let %s in: %w", address, config.User, err)
 	case err != nil:
