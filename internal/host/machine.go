@@ -25,7 +25,7 @@ type record struct {
 
 	Installed []string          `json:"installed,omitempty"` // the programs that were not there before
 	Started   map[string]string `json:"started,omitempty"`   // a digest of what each unit last started with
-	Images    map[string]string `json:"images,omitempty"`    // an id, by source
+	Images    map[string]string `json:"images,omitempty"`    // "names=ids", by source
 
 	// DockerBefore holds the keys of daemon.json that set-up changed, as they were.
 	DockerBefore map[string]json.RawMessage `json:"dockerBefore,omitempty"`

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -78,16 +76,6 @@ func (m *machine) checkPrograms(ctx context.Context) error {
 		problems = append(problems, fmt.Errorf("%s does not hold Kata 3.32 or later with runtime-rs. Upgrade it, or move it away for set-up to install its own.", kataDir))
 	}
 	return errors.Join(problems...)
-}
-
-// find does not use $PATH, which differs between a login and sudo.
-func find(program string) string {
-	for _, dir := range filepath.SplitList(searchPath) {
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
-			return path
-		}
-	}
-	return ""
 }
 
 var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)

@@ -12,12 +12,24 @@ func onlyPrograms(t *testing.T, scripts map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	t.Setenv("PATH", dir)
+	before := programDirs
+	programDirs = []string{dir}
+	t.Cleanup(func() { programDirs = before })
 	for name, script := range scripts {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
 	return dir
+}
+
+// After Debian's su, $PATH has no sbin.
+func TestAProgramIsRunThoughThePathLacksIt(t *testing.T) {
+	onlyPrograms(t, map[string]string{"in-sbin": "echo ran"})
+	t.Setenv("PATH", t.TempDir())
+	if out, err := run(t.Context(), "in-sbin"); out != "ran" {
+		t.Errorf("got %q, %v", out, err)
+	}
 }
 
 func TestAptWaitsForALockAndForNothingElse(t *testing.T) {

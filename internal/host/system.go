@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -21,7 +22,12 @@ import (
 
 // run returns a program's output without outer spaces.
 func run(ctx context.Context, name string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, name, args...)
+	program := name
+	if !filepath.IsAbs(name) {
+		program = cmp.Or(find(name), name)
+	}
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Args[0] = name
 	cmd.Env = []string{"PATH=" + searchPath, "DEBIAN_FRONTEND=noninteractive", "LC_ALL=C", "CHECKPOINT_DISABLE=1"}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -34,6 +40,18 @@ func run(ctx context.Context, name string, args ...string) (string, error) {
 }
 
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+var programDirs = filepath.SplitList(searchPath)
+
+// find does not use $PATH, which differs between a login, su and sudo.
+func find(program string) string {
+	for _, dir := range programDirs {
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path
+		}
+	}
+	return ""
+}
 
 // runAll stops at the first command that fails.
 func runAll(ctx context.Context, commands ...[]string) error {
