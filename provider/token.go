@@ -27,7 +27,7 @@ func (*tokenResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 		MarkdownDescription: "A user's token for the compute API. Destroying it revokes it.",
 		Attributes: map[string]schema.Attribute{
 			"user": schema.StringAttribute{
-				Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
+				Required: true, PlanModifiers: []planmodifier.String{sameUser{}, stringplanmodifier.RequiresReplace()},
 				MarkdownDescription: "Who owns the notebooks and jobs that it makes. A change makes a new token.",
 			},
 			"groups": schema.SetAttribute{
@@ -42,6 +42,20 @@ func (*tokenResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 				MarkdownDescription: "The secret. The hub keeps only its hash, so after an import it is null.",
 			},
 		},
+	}
+}
+
+// sameUser keeps the state's spelling of a name, which after an import is the hub's.
+type sameUser struct{}
+
+func (sameUser) Description(context.Context) string { return "Case and outer spaces do not matter." }
+
+func (s sameUser) MarkdownDescription(ctx context.Context) string { return s.Description(ctx) }
+
+func (sameUser) PlanModifyString(_ context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
+	wanted, err := identity.User(req.PlanValue.ValueString())
+	if held, _ := identity.User(req.StateValue.ValueString()); err == nil && wanted == held {
+		resp.PlanValue = req.StateValue
 	}
 }
 
@@ -103,6 +117,9 @@ func (r *tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	}
 }
 
-func (*tokenResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (r *tokenResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	// Read lets an unknown endpoint pass, and a token with no user would be planned for replacement.
+	_, err := r.hub.client()
+	resp.Diagnostics.Append(r.report("import", err)...)
 	resource.ImportStatePassthroughID(ctx, path.Root("id"), req, resp)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
@@ -45,6 +46,20 @@ func TestATokenIsIssuedImportedAndRevoked(t *testing.T) {
 		resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"token"}},
 	)
 	expectMenus(-1, -1)
+}
+
+func TestAnImportedTokenIsKeptHoweverItsUserIsSpelled(t *testing.T) {
+	hub := startHub(t)
+	issued, err := hub.API.CreateToken(t.Context(), api.TokenSpec{User: "Ada"})
+	must(t, err)
+	const address = "sandhub_token.ada"
+	declared := func(user string) string {
+		return config(hub.URL, block(`resource "sandhub_token" "ada"`, `user = "`+user+`"`), importBlock(address, issued.ID))
+	}
+	run(t,
+		resource.TestStep{Config: declared("Ada"), ConfigPlanChecks: plans(plancheck.ExpectResourceAction(address, plancheck.ResourceActionNoop))},
+		resource.TestStep{Config: declared("Bob"), ConfigPlanChecks: plans(plancheck.ExpectResourceAction(address, plancheck.ResourceActionReplace))},
+	)
 }
 
 func TestApplyWarnsOfAProfileThatCostsTooMuch(t *testing.T) {
