@@ -38,9 +38,9 @@ func (*sandboxesSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 			"sandboxes": schema.ListNestedAttribute{Computed: true, MarkdownDescription: "Oldest first.", NestedObject: schema.NestedAttributeObject{
 				Attributes: map[string]schema.Attribute{
 					"id":       computedString("As the API takes it."),
-					"owner":    computedString("The name of its seat."),
+					"owner":    computedString("The name of its seat, or the user whom it serves."),
 					"state":    computedString("`queued`, `starting` or `running`."),
-					"workshop": computedString("The workshop's name."),
+					"workshop": computedString("The workshop's name. It is empty for a kernel or a job."),
 					"profile":  computedString("The profile's name."),
 					"version":  computedString("The version of the profile that it started with."),
 					"drift":    computedString("How the profile has changed since, or null."),
