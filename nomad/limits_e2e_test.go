@@ -65,7 +65,7 @@ func TestKatasProcessLimitReachesAnExec(t *testing.T) {
 	}
 	job := buildJob(h.jobID(spec.ID), spec, p)
 	p.runtime = "sandhub-kata"
-	job.TaskGroups[0].Tasks[0].Config["ulimit"] = dockerConfig(spec.Limits, p)["ulimit"]
+	job.TaskGroups[0].Tasks[0].Config["ulimit"] = dockerConfig(spec, p)["ulimit"]
 	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
 		t.Fatal(err)
 	}
