@@ -30,12 +30,16 @@ func (d *definition) Configure(_ context.Context, req resource.ConfigureRequest,
 }
 
 func (d *definition) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	// Read lets an unknown endpoint pass, which here would import only the name.
-	_, err := d.hub.client()
 	r := fields.NewReader(fields.Input{})
 	r.CheckName("name", req.ID)
-	resp.Diagnostics.Append(d.report("import", errors.Join(err, r.Finish(d.kind)))...)
-	resource.ImportStatePassthroughID(ctx, path.Root("name"), req, resp)
+	d.importInto(ctx, "name", r.Finish(d.kind), req, resp)
+}
+
+// importInto refuses an unknown endpoint. Read lets one pass, which would import only this attribute.
+func (d *definition) importInto(ctx context.Context, attribute string, badID error, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	_, err := d.hub.client()
+	resp.Diagnostics.Append(d.report("import", errors.Join(err, badID))...)
+	resource.ImportStatePassthroughID(ctx, path.Root(attribute), req, resp)
 }
 
 // checkFree judges the answer to a GET before a create, since a PUT overwrites.

@@ -118,8 +118,5 @@ func (r *tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 }
 
 func (r *tokenResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	// Read lets an unknown endpoint pass, and a token with no user would be planned for replacement.
-	_, err := r.hub.client()
-	resp.Diagnostics.Append(r.report("import", err)...)
-	resource.ImportStatePassthroughID(ctx, path.Root("id"), req, resp)
+	r.importInto(ctx, "id", nil, req, resp)
 }
