@@ -23,6 +23,7 @@ import (
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/internal/sandbox/memory"
+	"github.com/sandhub/sandhub/internal/tcptest"
 )
 
 func withApp(config string, app http.HandlerFunc) hubtest.Options {
@@ -216,23 +217,13 @@ func (r overTCP) Dial(context.Context, string, int) (net.Conn, error) {
 
 // joinRawApp serves each connection's first request with serve, and closes it.
 func joinRawApp(t *testing.T, serve func(net.Conn, *bufio.Reader, *http.Request)) *hubtest.Browser {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() {
-				defer conn.Close()
-				in := bufio.NewReader(conn)
-				if r, err := http.ReadRequest(in); err == nil {
-					serve(conn, in, r)
-				}
-			}()
+	address := tcptest.Serve(t, func(conn net.Conn) {
+		in := bufio.NewReader(conn)
+		if r, err := http.ReadRequest(in); err == nil {
+			serve(conn, in, r)
 		}
-	}()
-	return hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), listener.Addr().String()}}).Join()
+	})
+	return hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), address}}).Join()
 }
 
 func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {

@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/sandhub/sandhub/internal/tcptest"
 )
 
 func newKey(t *testing.T, kind string) ssh.Signer {
@@ -38,21 +40,14 @@ func serve(t *testing.T, hostKeys ...ssh.Signer) Target {
 	for _, key := range hostKeys {
 		config.AddHostKey(key)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			if secure, _, _, err := ssh.NewServerConn(conn, config); err == nil {
-				_ = secure.Wait()
-			}
+	address := tcptest.Serve(t, func(conn net.Conn) {
+		if secure, _, _, err := ssh.NewServerConn(conn, config); err == nil {
+			_ = secure.Wait()
 		}
-	}()
+	})
 	_, login, _ := ed25519.GenerateKey(nil)
 	block, _ := ssh.MarshalPrivateKey(login, "")
-	return Target{Address: listener.Addr().String(), PrivateKey: string(pem.EncodeToMemory(block))}
+	return Target{Address: address, PrivateKey: string(pem.EncodeToMemory(block))}
 }
 
 func TestKnownHostsNeedsOnlyOneOfAMachinesKeys(t *testing.T) {
