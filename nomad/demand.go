@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sandhub/sandhub/internal/kata"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -35,7 +36,7 @@ func (r *Runner) demandOf(spec sandbox.Spec) (demand, error) {
 	// A VM's CPU overhead is not reserved: it is spent only under load, and
 	// would count for more than a small cpu_reserve itself.
 	if class == "kata" {
-		limits.MemoryBytes += r.kataOverhead
+		limits.MemoryBytes += r.kataOverhead + kata.GrowthBytes(limits.MemoryBytes)
 	}
 	d := demand{
 		runtime: "sandhub-" + class, spot: spec.Spot,

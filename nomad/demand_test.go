@@ -32,7 +32,7 @@ func fitNode(id string, gpus ...string) node {
 }
 
 func TestOnlyAVMReservesMoreThanItsLimit(t *testing.T) {
-	for cfg, want := range map[config.Nomad]int{{}: 513 + 320, {KataOverhead: "1Gi"}: 513 + 1024, {RuntimeClass: "gvisor"}: 513} {
+	for cfg, want := range map[config.Nomad]int{{}: 513 + 320 + 32, {KataOverhead: "1Gi"}: 513 + 1024 + 32, {RuntimeClass: "gvisor"}: 513} {
 		spec := sandbox.Spec{Limits: someLimits}
 		p := somePlacement
 		_, p.demand = demandUnder(t, cfg, spec)
@@ -98,10 +98,10 @@ func TestRoomCountsWhatOthersHold(t *testing.T) {
 		}}
 	}
 	nodes := []node{fitNode("a", "NVIDIA L4", "NVIDIA L4", "NVIDIA L4", "Tesla T4")}
-	allocs := []*api.AllocationListStub{holding("database", 56<<10, "1"), holding("sandhub-hub-one", 2368, "2")}
+	allocs := []*api.AllocationListStub{holding("database", 56<<10, "1"), holding("sandhub-hub-one", 2496, "2")}
 	lab := sandbox.Limits{MilliCPU: 2000, MilliCPUReserve: 100, MemoryBytes: 2 << 30}
 	for want, spec := range map[sandbox.Room]sandbox.Spec{
-		{Total: 86, Free: 85, LimitBy: "memory"}: {Limits: lab},
+		{Total: 82, Free: 81, LimitBy: "memory"}: {Limits: lab},
 		{Total: 16, Free: 16, LimitBy: "CPU"}:    {Limits: sandbox.Limits{MilliCPU: 2000, MemoryBytes: 2 << 30}},
 		{Total: 2, Free: 1, LimitBy: "GPU"}:      {Limits: lab, GPU: true, GPUType: "nvidia-l4"},
 	} {

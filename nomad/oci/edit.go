@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,9 +28,9 @@ type process struct {
 	} `json:"user"`
 }
 
-// edit applies the orders that it finds in a config.json. If they name a resolver,
-// the result mounts resolvConf, which the caller is to write.
-func edit(data []byte, k kernel, resolvConf string) ([]byte, orders.Orders, error) {
+// edit applies the orders that it finds in a bundle's config.json. If they name a
+// resolver, the result mounts resolvConf, which the caller is to write.
+func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 	var o orders.Orders
 	var config object
 	if err := json.Unmarshal(data, &config); err != nil {
@@ -44,7 +45,7 @@ func edit(data []byte, k kernel, resolvConf string) ([]byte, orders.Orders, erro
 	}
 	mounts, err := editMounts(config, o.Scratch, proc)
 	if err == nil && o.Resolver.IsValid() {
-		err = replaceSource(mounts, "/etc/resolv.conf", resolvConf)
+		err = replaceSource(mounts, "/etc/resolv.conf", resolvConf(bundle))
 	}
 	if err == nil && o.Environment != "" {
 		mounts, err = append(mounts, object{}), envstore.CheckDigest(o.Environment)
@@ -58,16 +59,27 @@ func edit(data []byte, k kernel, resolvConf string) ([]byte, orders.Orders, erro
 		set(config, o.Environ(proc.Env), "process", "env"),
 		set(config, mounts, "mounts"),
 		set(config, cpuPeriod, "linux", "resources", "cpu", "period"),
-		set(config, max(o.MilliCPU*cpuPeriod/1000, minCPUQuota), "linux", "resources", "cpu", "quota"),
+		set(config, cpuQuota(o), "linux", "resources", "cpu", "quota"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "limit"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
 		limitProcesses(config, o.Pids, k),
+		refuseVsock(config, k),
 	); err != nil {
 		return nil, o, err
+	}
+	if k == guestKernel {
+		if err := errors.Join(sizeGuest(config, o), sealRoot(config, bundle)); err != nil {
+			return nil, o, err
+		}
 	}
 	data, err = json.Marshal(config)
 	return data, o, err
 }
+
+func cpuQuota(o orders.Orders) int64 { return max(o.MilliCPU*cpuPeriod/1000, minCPUQuota) }
+
+// resolvConf stands in for Docker's, which names a resolver that a guest kernel cannot reach.
+func resolvConf(bundle string) string { return filepath.Join(bundle, "sandhub-resolv.conf") }
 
 // editMounts drops whatever is bound from the host: Nomad's task folders, and
 // the volumes that Docker makes for an image. Neither has a size limit.

@@ -35,7 +35,7 @@ func TestEdit(t *testing.T) {
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "rw"]},
 	    {"destination": "/etc/resolv.conf", "source": "/docker", "type": "bind"},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
-	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()), hostKernel, "/bundle/resolv.conf")
+	    {"destination": "/work", "type": "tmpfs", "options": ["noexec", "nosuid", "uid=0"]}]}`, someOrders.Encode()), hostKernel, "/bundle")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestEdit(t *testing.T) {
 	  "mounts": [
 	    {"destination": "/proc", "type": "proc"},
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "ro"]},
-	    {"destination": "/etc/resolv.conf", "source": "/bundle/resolv.conf", "type": "bind", "options": ["ro"]},
+	    {"destination": "/etc/resolv.conf", "source": "/bundle/sandhub-resolv.conf", "type": "bind", "options": ["ro"]},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
 	    {"destination": "/work", "type": "tmpfs", "options": ["nosuid", "uid=7", "gid=8"]}]}`
 	var gotTree, wantTree any
@@ -65,7 +65,7 @@ func TestEditRefuses(t *testing.T) {
 		withOrders("eyJuZXciOjF9"):           "same release", // {"new":1}
 		withOrders(orders.Orders{}.Encode()): "lacks a CPU limit",
 	} {
-		if _, _, err := edit([]byte(config), hostKernel, "/bundle/resolv.conf"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := edit([]byte(config), hostKernel, "/bundle"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
@@ -82,7 +82,7 @@ func TestEditKeepsWhatItDoesNotKnow(t *testing.T) {
 		must(t, set(before, value, path...))
 		data, err := json.Marshal(before)
 		must(t, err)
-		data, _, err = edit(data, guestKernel, "/bundle/resolv.conf")
+		data, _, err = edit(data, guestKernel, "/bundle")
 		must(t, err)
 		must(t, json.Unmarshal(data, &after))
 		if got, err := get[[]uint64](after, path...); err != nil || !slices.Equal(got, value) {

@@ -16,7 +16,7 @@ func FuzzMounts(f *testing.F) {
 			return
 		}
 		config := fmt.Appendf(nil, `{"process": {"env": ["SANDHUB_ORDERS=%s"]}, "mounts": %s}`, someOrders.Encode(), mounts)
-		config, _, err := edit(config, hostKernel, "/bundle/resolv.conf")
+		config, _, err := edit(config, hostKernel, "/bundle")
 		if err != nil {
 			return
 		}

@@ -17,11 +17,19 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/firewall"
 )
 
-// WrapRuntime stands in front of the OCI runtime at path. It returns only if it fails.
+// WrapRuntime stands in front of the OCI runtime at path. Unless it is
+// to start a container, it returns only if it fails.
 func WrapRuntime(path string, args []string) error {
 	var err error
 	if slices.ContainsFunc(args, createsContainer) {
 		err = prepare(flagValue(args, "--bundle", "-b"), kernelOf(path))
+	}
+	if kernelOf(path) == gVisorKernel {
+		// gVisor's own overlay keeps the root in one file, and dies when a quota refuses that a change.
+		args = append([]string{"--overlay2=none"}, args...)
+	}
+	if startsContainer(args) {
+		return startOrKill(path, args) // the runtime has logged why
 	}
 	if err == nil {
 		err = become(path, args)
@@ -62,18 +70,16 @@ func prepare(bundle string, k kernel) error {
 	if err != nil {
 		return err
 	}
-	// Docker's names its own resolver, which a guest kernel cannot reach.
-	resolvConf, err := filepath.Abs(filepath.Join(bundle, "sandhub-resolv.conf"))
-	if err != nil {
+	if bundle, err = filepath.Abs(bundle); err != nil {
 		return err
 	}
-	config, o, err := edit(config, k, resolvConf)
+	config, o, err := edit(config, k, bundle)
 	if err != nil {
 		return err
 	}
 	if o.Resolver.IsValid() {
-		err := os.WriteFile(resolvConf, []byte("nameserver "+o.Resolver.String()+"\n"), 0o644)
-		if err := errors.Join(err, os.Chmod(resolvConf, 0o644)); err != nil { // whatever the umask
+		err := os.WriteFile(resolvConf(bundle), []byte("nameserver "+o.Resolver.String()+"\n"), 0o644)
+		if err := errors.Join(err, os.Chmod(resolvConf(bundle), 0o644)); err != nil { // whatever the umask
 			return err
 		}
 	}

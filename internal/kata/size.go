@@ -1,0 +1,14 @@
+package kata
+
+// guestOverheadMiB is what Kata is set to add to every VM, for its kernel and its agent.
+const guestOverheadMiB = 192
+
+// GrowthBytes is what a VM needs beyond that, given its sandbox's memory. A kernel's tables
+// grow with the memory that they describe, and at first so does the reserve that it keeps free.
+func GrowthBytes(memory int64) int64 {
+	const step = 2 << 20 // in which Kata counts
+	return (memory + min(memory, 2<<30)) / 32 / step * step
+}
+
+// MilliCPUOverhead is Kata's own budget for a VM's kernel, QEMU and virtiofsd.
+const MilliCPUOverhead = 250

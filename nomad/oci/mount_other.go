@@ -1,0 +1,7 @@
+//go:build !linux
+
+package oci
+
+import "errors"
+
+func bindReadOnly(_, _ string) error { return errors.ErrUnsupported }
