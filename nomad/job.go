@@ -55,6 +55,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 			api.NewConstraint("${attr."+runtimesAttribute+"}", api.ConstraintSetContains, p.runtime),
 			api.NewConstraint("${node.unique.id}", api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
 		},
+		Affinities: affinities(spec, p),
 		TaskGroups: []*api.TaskGroup{{
 			Name:             new(taskName),
 			Count:            new(1),
@@ -65,6 +66,15 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 			EphemeralDisk:    &api.EphemeralDisk{SizeMB: new(10)}, // the sandbox never sees it
 		}},
 	}
+}
+
+// affinities keep the doctor's sandboxes on one node, as peers, where Nomad would spread them.
+func affinities(spec sandbox.Spec, p placement) []*api.Affinity {
+	if spec.Image != sandbox.ProbeImage {
+		return nil
+	}
+	// Against the others, since an emptier node could outweigh a preference for the one.
+	return []*api.Affinity{api.NewAffinity("${node.unique.id}", "!=", p.nodeIDs[0], -100)}
 }
 
 func spotConstraint(spot bool) *api.Constraint {
@@ -108,7 +118,7 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 		}},
 	}
 	// The wrapper sets this too, but Docker starts an exec, such as a terminal, from its own copy of the settings.
-	if p.runtime == "sandhub-kata" && limits.Pids > 0 {
+	if p.runtime == agent.KataRuntime && limits.Pids > 0 {
 		config["ulimit"] = []map[string]string{{"nproc": strconv.FormatInt(limits.Pids, 10)}}
 	}
 	if limits.DiskBytes > 0 {

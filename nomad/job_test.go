@@ -3,6 +3,7 @@ package nomad
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -55,6 +56,18 @@ func TestDockerKnowsTheProcessLimitOfAVirtualMachine(t *testing.T) {
 		p.runtime = runtime
 		if got, _ := json.Marshal(dockerConfig(sandbox.Spec{Limits: someLimits}, p)["ulimit"]); string(got) != want {
 			t.Errorf("%s has the ulimit %s, want %s", runtime, got, want)
+		}
+	}
+}
+
+func TestOnlyTheDoctorsSandboxesKeepToOneNode(t *testing.T) {
+	for image, want := range map[string]string{sandbox.ProbeImage: "${node.unique.id} != a -100", "python": ""} {
+		got := ""
+		for _, a := range buildJob("id", sandbox.Spec{Image: image, Limits: someLimits}, somePlacement).Affinities {
+			got += fmt.Sprint(a.LTarget, " ", a.Operand, " ", a.RTarget, " ", *a.Weight)
+		}
+		if got != want {
+			t.Errorf("%s: got %q", image, got)
 		}
 	}
 }

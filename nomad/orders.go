@@ -11,9 +11,11 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
-// idleCommand needs only sh. A shell reaps orphans while it waits for a child,
-// and a child that has stopped itself costs nothing.
-var idleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`}
+// idleCommand needs only sh. A shell reaps orphans while it waits for a child, and a
+// child that has stopped itself costs nothing. A first process gets only the signals
+// that it traps; under another name, `pkill sh` does not send it one.
+var idleCommand = []string{"sh", "-c", `trap 'exit 143' TERM; { printf init >/proc/$$/comm; } 2>/dev/null
+while :; do sh -c 'kill -STOP $$' & wait $!; done`}
 
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	image := p.image

@@ -10,9 +10,9 @@ var _ sandbox.Cluster = (*Runner)(nil)
 
 // Survey implements [sandbox.Cluster].
 func (r *Runner) Survey(ctx context.Context, id string) (sandbox.Survey, error) {
-	node, _, err := r.locate(ctx, id)
+	node, alloc, err := r.locate(ctx, id)
 	if err != nil {
 		return sandbox.Survey{}, err
 	}
-	return node.Survey(ctx)
+	return node.Survey(ctx, alloc)
 }

@@ -25,4 +25,11 @@ type Survey struct {
 	Host    []string `json:"host" doc:"A service of the node, at each of its addresses."`
 	Outside string   `json:"outside" doc:"A public address beyond the node."`
 	Name    string   `json:"name" doc:"A name that the node's resolver knows."`
+
+	VM *VMSurvey `json:"vm,omitempty" doc:"Set if the sandbox is a virtual machine."`
+}
+
+// VMSurvey is what a node knows of a sandbox's virtual machine.
+type VMSurvey struct {
+	Shortcomings []string `json:"shortcomings" doc:"The guards that it lacks."`
 }

@@ -40,6 +40,14 @@ type Survey struct {
 
 	// Name has an address in the node's resolver, for sandboxes that may use that.
 	Name string `json:"name"`
+
+	VM *VMSurvey `json:"vm,omitempty"` // if the sandbox is a virtual machine
+}
+
+// A VMSurvey is what a node knows of a sandbox's virtual machine.
+type VMSurvey struct {
+	// Shortcomings are the guards that it lacks, each as a clause.
+	Shortcomings []string `json:"shortcomings"`
 }
 
 // ProbeImage names an image that each node makes by itself. It holds only the

@@ -36,15 +36,16 @@ type Cause string
 
 // The causes that a runner reports.
 const (
-	Exited      Cause = "exited"        // its command ended
-	OutOfMemory Cause = "out-of-memory" // it went over its memory limit
-	NoImage     Cause = "no-image"      // the image is on no node and cannot be pulled
-	NoNode      Cause = "no-node"       // no node has the runtime, or is fit for sandboxes
-	TooBig      Cause = "too-big"       // it would not fit on any node, even an empty one
-	StartFailed Cause = "start-failed"  // anything else that kept its command from running
-	NodeLost    Cause = "node-lost"     // its node stopped answering
-	NodeDrained Cause = "node-drained"  // its node is being emptied
-	Lost        Cause = "lost"          // it vanished, or was stopped behind the hub's back
+	Exited        Cause = "exited"         // its command ended
+	OutOfMemory   Cause = "out-of-memory"  // it went over its memory limit
+	NoImage       Cause = "no-image"       // the image is on no node and cannot be pulled
+	NoNode        Cause = "no-node"        // no node has the runtime, or is fit for sandboxes
+	TooBig        Cause = "too-big"        // it would not fit on any node, even an empty one
+	StartFailed   Cause = "start-failed"   // anything else that kept its command from running
+	NodeLost      Cause = "node-lost"      // its node stopped answering
+	NodeDrained   Cause = "node-drained"   // its node is being emptied
+	NodeRestarted Cause = "node-restarted" // its node was shut down, or rebooted
+	Lost          Cause = "lost"           // it vanished, or was stopped behind the hub's back
 )
 
 // A Failure is why a sandbox could not start, or ended without being stopped.

@@ -28,12 +28,13 @@ type containers struct {
 	log        *slog.Logger
 	listed     chan struct{} // closed once those that ran before the agent are known
 	markListed func()
+	stopping   func() bool // whether the machine is shutting down
 
 	mu      sync.Mutex
 	live    map[string]*liveContainer // by allocation, as are the others
 	dead    map[string]*deadContainer
 	removed map[string]bool
-	stopped map[string]bool // Docker has asked it to end
+	stopped map[string]*sandbox.Failure // why it was made to end, which Nomad takes for an exit
 }
 
 type liveContainer struct {
@@ -41,11 +42,14 @@ type liveContainer struct {
 	life    context.Context
 	end     context.CancelFunc
 	inspect func() (details, error)
+	secure  func() error // returns once it is fit for a command
 }
 
 // details are what it takes to enter a running container.
 type details struct {
 	id      string
+	pid     int
+	isVM    bool
 	life    context.Context // ends with the container
 	environ []string
 	tenant  *tenant // nil if it is cut off from the network, and then:
@@ -56,8 +60,8 @@ func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *conta
 	listed := make(chan struct{})
 	return &containers{
 		docker: docker, guard: guard, log: log,
-		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }),
-		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{}, stopped: map[string]bool{},
+		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }), stopping: systemIsStopping,
+		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{}, stopped: map[string]*sandbox.Failure{},
 	}
 }
 
@@ -97,7 +101,7 @@ func (c *containers) follow(ctx context.Context) error {
 		case event := <-stream.Messages:
 			switch alloc := event.Actor.Attributes[allocLabel]; event.Action {
 			case events.ActionStart:
-				c.started(ctx, alloc, event.Actor.ID)
+				c.started(ctx, alloc, event.Actor.ID, c.secureVM)
 			case events.ActionKill:
 				c.signalled(alloc, event.Actor.Attributes["signal"])
 			default:
@@ -118,7 +122,7 @@ func (c *containers) resync(ctx context.Context) error {
 		switch found.State {
 		case container.StateRunning, container.StatePaused:
 			running[found.ID] = true
-			c.started(ctx, alloc, found.ID)
+			c.started(ctx, alloc, found.ID, c.adoptVM)
 		case container.StateExited, container.StateDead:
 			c.died(ctx, alloc, found.ID)
 		default: // about to start or to vanish; an event follows
@@ -136,7 +140,7 @@ func (c *containers) resync(ctx context.Context) error {
 }
 
 // started must not wait for Docker: a late "die" would leave an address with the wrong owner.
-func (c *containers) started(ctx context.Context, alloc, id string) {
+func (c *containers) started(ctx context.Context, alloc, id string, secureVM func(string, details) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.removed[alloc] {
@@ -149,8 +153,15 @@ func (c *containers) started(ctx context.Context, alloc, id string) {
 		live.life, live.end = context.WithCancel(ctx)
 		c.live[alloc] = live
 	}
-	live.inspect = sync.OnceValues(func() (details, error) { return c.inspect(live.life, id) })
-	go live.inspect() //nolint:errcheck // only to have the answer ready; its reader gets the error
+	inspect := sync.OnceValues(func() (details, error) { return c.inspect(live.life, id) })
+	live.inspect, live.secure = inspect, sync.OnceValue(func() error {
+		d, err := inspect()
+		if err != nil || !d.isVM {
+			return err
+		}
+		return secureVM(alloc, d)
+	})
+	go live.secure() //nolint:errcheck // whoever enters the container gets the error
 }
 
 func (c *containers) inspect(life context.Context, id string) (details, error) {
@@ -161,7 +172,10 @@ func (c *containers) inspect(life context.Context, id string) (details, error) {
 	if err != nil {
 		return details{}, err
 	}
-	d := details{id: id, life: life, environ: found.Container.Config.Env}
+	d := details{
+		id: id, life: life, pid: found.Container.State.Pid, environ: found.Container.Config.Env,
+		isVM: found.Container.HostConfig.Runtime == agent.KataRuntime,
+	}
 	t, err := newTenant(life, found.Container)
 	if err != nil {
 		d.cutOff = fmt.Errorf("the sandbox is cut off from the network: %w", err)
@@ -184,13 +198,30 @@ func (c *containers) awaitInspections() {
 
 // running finds an allocation's container, from memory once it has been inspected.
 func (c *containers) running(alloc string) (details, error) {
-	c.mu.Lock()
-	live := c.live[alloc]
-	if live == nil {
-		c.mu.Unlock()
-		return details{}, sandbox.ErrNotRunning
+	live, err := c.find(alloc)
+	if err != nil {
+		return details{}, err
 	}
-	inspect := live.inspect
-	c.mu.Unlock()
-	return inspect()
+	return live.inspect()
+}
+
+// secured is running, for a caller who is about to run a command there.
+func (c *containers) secured(alloc string) (details, error) {
+	live, err := c.find(alloc)
+	if err == nil {
+		err = live.secure()
+	}
+	if err != nil {
+		return details{}, err
+	}
+	return live.inspect()
+}
+
+func (c *containers) find(alloc string) (liveContainer, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if live := c.live[alloc]; live != nil {
+		return *live, nil
+	}
+	return liveContainer{}, sandbox.ErrNotRunning
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
-	"github.com/moby/moby/client/pkg/versions"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
@@ -24,6 +23,10 @@ import (
 
 // Docker cannot be told to have no detach keys, and its default swallows ctrl-p.
 const unlikelyDetachKeys = "ctrl-^,ctrl-^,ctrl-],ctrl-^,ctrl-^,ctrl-],ctrl-^,ctrl-@"
+
+// sizeFirst runs a command once its terminal has a size, since Kata and gVisor
+// ignore the one that Docker starts it with. It leaves a size that has come meanwhile.
+const sizeFirst = `case $(stty size 2>/dev/null) in "" | "0 0") stty rows "$1" cols "$2" 2>/dev/null ;; esac; shift 2; exec "$@"`
 
 // An execution is a command that Docker runs in a sandbox.
 type execution struct {
@@ -44,7 +47,7 @@ func (s *server) exec(w http.ResponseWriter, r *http.Request) error {
 	if len(req.Args) == 0 {
 		return errors.New("there is no command to run")
 	}
-	target, err := s.containers.running(r.PathValue("alloc"))
+	target, err := s.containers.secured(r.PathValue("alloc"))
 	if err != nil {
 		return err
 	}
@@ -87,29 +90,20 @@ func startExecution(ctx context.Context, docker *client.Client, target details, 
 		Cmd: req.Args, Env: append(environ, e.marker), TTY: e.terminal, DetachKeys: unlikelyDetachKeys,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	}
-	sizedAtStart := versions.GreaterThanOrEqualTo(docker.ClientVersion(), "1.42")
 	if size := req.Terminal; size != nil {
 		options.Env = append(options.Env, "TERM=xterm-256color")
-		if sizedAtStart {
-			options.ConsoleSize = client.ConsoleSize{Height: uint(size.Rows), Width: uint(size.Cols)}
-		} else {
-			// Docker before 23 sizes a terminal only once the command runs, which may be too late.
-			options.Cmd = append([]string{
-				"sh", "-c", `stty rows "$1" cols "$2" 2>/dev/null; shift 2; exec "$@"`,
-				"sh", strconv.Itoa(int(size.Rows)), strconv.Itoa(int(size.Cols)),
-			}, req.Args...)
-		}
+		options.Cmd = append([]string{"sh", "-c", sizeFirst, "sh", strconv.Itoa(int(size.Rows)), strconv.Itoa(int(size.Cols))}, req.Args...)
 	}
 	created, err := docker.ExecCreate(ctx, target.id, options)
 	if err != nil {
 		return nil, err
 	}
-	attached, err := docker.ExecAttach(ctx, created.ID, client.ExecAttachOptions{TTY: e.terminal, ConsoleSize: options.ConsoleSize})
+	attached, err := docker.ExecAttach(ctx, created.ID, client.ExecAttachOptions{TTY: e.terminal})
 	if err != nil {
 		return nil, err
 	}
 	e.id, e.streams = created.ID, attached.HijackedResponse
-	if e.terminal && !sizedAtStart {
+	if e.terminal { // for an image with no stty
 		e.resize(ctx, *req.Terminal)
 	}
 	return e, nil

@@ -76,6 +76,7 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{},
 	}
 	defer s.surveys.close()
+	defer s.containers.endForShutdown(ctx)
 	s.takeCharge(ctx, &background)
 	go func() {
 		err := services.serve(guard, s.hubs, &resolver{servers: cfg.DNSServers, guard: guard, hubs: s.hubs, surveys: s.surveys})

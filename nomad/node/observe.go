@@ -46,14 +46,21 @@ func (c *containers) output(ctx context.Context, alloc string) ([]byte, error) {
 	return c.tail(ctx, target.id)
 }
 
-// lastOutput fails as lost if Docker stopped the sandbox. Nomad takes that for an
-// exit of its command, which may even have the status 0.
+// lastOutput fails with the real cause if the sandbox was made to end. Nomad takes
+// that for an exit of its command, which may even have the status 0.
 func (c *containers) lastOutput(ctx context.Context, alloc string) ([]byte, error) {
 	c.mu.Lock()
 	dead, stopped := c.dead[alloc], c.stopped[alloc]
 	c.mu.Unlock()
-	if stopped {
-		return nil, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."}
+	duringShutdown := c.stopping
+	if dead != nil {
+		duringShutdown = dead.duringShutdown
+	}
+	if duringShutdown() {
+		return nil, nodeRestarted()
+	}
+	if stopped != nil {
+		return nil, stopped
 	}
 	if dead != nil {
 		if output, err := dead.output(); err == nil {
@@ -67,9 +74,17 @@ func (c *containers) lastOutput(ctx context.Context, alloc string) ([]byte, erro
 	} else if len(found) == 0 {
 		return nil, sandbox.ErrNotRunning
 	}
-	output, err := c.tail(ctx, found[0].ID)
+	output, err := c.outputOfEnded(ctx, found[0].ID)
 	if errdefs.IsNotFound(err) {
 		err = sandbox.ErrNotRunning
+	}
+	return output, err
+}
+
+func (c *containers) outputOfEnded(ctx context.Context, id string) ([]byte, error) {
+	output, err := c.tail(ctx, id)
+	if found, gone := c.docker.ContainerInspect(ctx, id, client.ContainerInspectOptions{}); gone == nil && endedWithAnEarlierBoot(found.Container, bootTime()) {
+		return nil, nodeRestarted()
 	}
 	return output, err
 }

@@ -9,14 +9,17 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // linger is how long an ended sandbox is remembered, if no hub comes for it.
 const linger = 10 * time.Minute
 
 type deadContainer struct {
-	id     string
-	output func() ([]byte, error)
+	id             string
+	output         func() ([]byte, error)
+	duringShutdown func() bool
 }
 
 func (c *containers) died(ctx context.Context, alloc, id string) {
@@ -30,8 +33,12 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 		go c.discard(ctx, id)
 		return
 	}
-	dead := &deadContainer{id: id, output: sync.OnceValues(func() ([]byte, error) { return c.tail(ctx, id) })}
+	dead := &deadContainer{
+		id: id, duringShutdown: sync.OnceValue(c.stopping),
+		output: sync.OnceValues(func() ([]byte, error) { return c.outputOfEnded(ctx, id) }),
+	}
 	c.dead[alloc] = dead
+	go dead.duringShutdown()
 	go dead.output() //nolint:errcheck // at once, since Nomad may be set to delete the container
 	time.AfterFunc(linger, func() {
 		c.mu.Lock()
@@ -45,12 +52,25 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 // does with all when it shuts down. Nomad and the agent send only SIGKILL.
 func (c *containers) signalled(alloc, signal string) {
 	const sigkill = "9"
-	if signal == sigkill {
-		return
+	if signal != sigkill {
+		c.noteStop(alloc, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."})
 	}
+}
+
+// abort kills a sandbox, and keeps the reason for the hub.
+func (c *containers) abort(alloc string, d details, why *sandbox.Failure) {
+	c.log.Warn("ending a sandbox", "container", d.id, "error", why)
+	c.noteStop(alloc, why)
+	persist(d.life, c.log, "killing a sandbox", func(ctx context.Context) error {
+		_, err := c.docker.ContainerKill(ctx, d.id, client.ContainerKillOptions{})
+		return err
+	})
+}
+
+func (c *containers) noteStop(alloc string, why *sandbox.Failure) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.stopped[alloc] = true
+	c.stopped[alloc] = why
 	time.AfterFunc(linger, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

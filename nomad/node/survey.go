@@ -2,6 +2,7 @@ package node
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 const surveyTime = time.Minute
@@ -27,7 +29,19 @@ type surveys struct {
 	until     time.Time
 }
 
-func (s *surveys) open(*http.Request) (sandbox.Survey, error) {
+func (s *server) survey(r *http.Request) (sandbox.Survey, error) {
+	var req agent.SurveyRequest
+	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
+		return sandbox.Survey{}, err
+	}
+	survey, err := s.surveys.open()
+	if target, gone := s.containers.secured(req.Alloc); err == nil && gone == nil && target.isVM {
+		survey.VM, err = surveyVM(target, kataConfig("/etc/docker/daemon.json"))
+	}
+	return survey, err
+}
+
+func (s *surveys) open() (sandbox.Survey, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.listeners == nil {

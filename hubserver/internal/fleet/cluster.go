@@ -42,6 +42,9 @@ func (f *Fleet) Survey(ctx context.Context, id string) (api.Survey, error) {
 	}
 	found, err := cluster.Survey(ctx, id)
 	survey := api.Survey{Kernel: found.Kernel, BootID: found.BootID, Token: found.Token, Outside: found.Outside.String(), Name: found.Name}
+	if found.VM != nil {
+		survey.VM = &api.VMSurvey{Shortcomings: append([]string{}, found.VM.Shortcomings...)}
+	}
 	for _, address := range found.Host {
 		survey.Host = append(survey.Host, address.String())
 	}

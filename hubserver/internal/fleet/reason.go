@@ -33,7 +33,8 @@ const (
 // Failures are the causes that nobody intended.
 var Failures = []string{
 	string(NeverReady), string(Misbehaved), string(sandbox.Exited), string(sandbox.OutOfMemory), string(sandbox.NoImage), string(sandbox.NoNode),
-	string(sandbox.TooBig), string(sandbox.StartFailed), string(sandbox.NodeLost), string(sandbox.NodeDrained), string(sandbox.Lost),
+	string(sandbox.TooBig), string(sandbox.StartFailed), string(sandbox.NodeLost), string(sandbox.NodeDrained), string(sandbox.NodeRestarted),
+	string(sandbox.Lost),
 }
 
 func (c Cause) because(detail string) *api.Reason {

@@ -74,8 +74,8 @@ func (c Client) Remove(ctx context.Context, alloc string) error {
 }
 
 // Survey describes the node, and sets up the doctor's listeners.
-func (c Client) Survey(ctx context.Context) (sandbox.Survey, error) {
-	return call[sandbox.Survey](ctx, c, "/v1/survey", struct{}{})
+func (c Client) Survey(ctx context.Context, alloc string) (sandbox.Survey, error) {
+	return call[sandbox.Survey](ctx, c, "/v1/survey", SurveyRequest{Alloc: alloc})
 }
 
 // Dial connects to a port of a sandbox.

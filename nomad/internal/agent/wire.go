@@ -15,6 +15,9 @@ const (
 	Protocol     = "sandhub-node/v1" // what dial and exec upgrade to
 )
 
+// KataRuntime is Docker's name for the runtime whose sandboxes are virtual machines.
+const KataRuntime = "sandhub-kata"
+
 // EnvironmentLabel holds the digest of a container's environment.
 const EnvironmentLabel = "sandhub.environment"
 
@@ -24,6 +27,11 @@ type ImageRequest struct {
 	WorkDir  string `json:"workDir"`  // empty for the image's
 	Writable bool   `json:"writable"` // the user must own the files in WorkDir
 	Pull     bool   `json:"pull"`     // fetch the image if it is absent
+}
+
+// A SurveyRequest names the sandbox for whose sake a node is surveyed.
+type SurveyRequest struct {
+	Alloc string `json:"alloc"`
 }
 
 // A Refusal is the body of every answer that is not a success.

@@ -1,0 +1,89 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+	"github.com/prometheus/procfs"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// shutdownMark ends the name of a container that a shutdown ended. Docker keeps it across the boot.
+const shutdownMark = "-shutdown"
+
+// foundDeadStatus is what Docker gives a container that it finds dead when it starts.
+const foundDeadStatus = 255
+
+func nodeRestarted() *sandbox.Failure {
+	return &sandbox.Failure{Cause: sandbox.NodeRestarted, Detail: "The sandbox's node was restarted, or shut down."}
+}
+
+// systemIsStopping says no on a machine without systemd.
+func systemIsStopping() bool {
+	state, _ := exec.Command("systemctl", "is-system-running").Output()
+	return strings.TrimSpace(string(state)) == "stopping"
+}
+
+// endForShutdown kills the sandboxes of a machine that is going down. systemd would
+// wait for any that ignores SIGTERM: 90 seconds, and for a VM 300.
+func (c *containers) endForShutdown(ctx context.Context) {
+	if !c.stopping() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: sandboxFilter()})
+	if err != nil {
+		c.log.Warn("listing the sandboxes to end for the shutdown", "error", err)
+	}
+	c.mu.Lock()
+	dead := maps.Clone(c.dead)
+	c.mu.Unlock()
+	var ending sync.WaitGroup
+	for _, found := range list.Items {
+		if earlier := dead[found.Labels[allocLabel]]; earlier != nil && !earlier.duringShutdown() {
+			continue
+		}
+		ending.Go(func() {
+			_, err := c.docker.ContainerRename(ctx, found.ID, client.ContainerRenameOptions{NewName: found.ID + shutdownMark})
+			if found.State == container.StateRunning {
+				_, errKill := c.docker.ContainerKill(ctx, found.ID, client.ContainerKillOptions{})
+				err = errors.Join(err, errKill)
+			}
+			if err != nil {
+				c.log.Debug("ending a sandbox for the shutdown", "error", err) // usually it has just ended
+			}
+		})
+	}
+	ending.Wait()
+}
+
+// endedWithAnEarlierBoot also knows a container that was running when the power went.
+func endedWithAnEarlierBoot(found container.InspectResponse, booted time.Time) bool {
+	started, _ := time.Parse(time.RFC3339Nano, found.State.StartedAt)
+	finished, _ := time.Parse(time.RFC3339Nano, found.State.FinishedAt)
+	return strings.HasSuffix(found.Name, shutdownMark) ||
+		(found.State.ExitCode == foundDeadStatus && started.Before(booted) && !finished.Before(booted))
+}
+
+// bootTime is when the first process started, or zero if that cannot be read.
+func bootTime() time.Time {
+	first, err := procfs.NewProc(1)
+	if err != nil {
+		return time.Time{}
+	}
+	stat, err := first.Stat()
+	if err != nil {
+		return time.Time{}
+	}
+	seconds, _ := stat.StartTime()
+	return time.Unix(int64(seconds), 0)
+}

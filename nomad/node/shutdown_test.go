@@ -1,0 +1,28 @@
+package node
+
+import (
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+)
+
+func TestARebootIsToldFromAnExit(t *testing.T) {
+	booted := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	at := func(minutes time.Duration) string { return booted.Add(minutes * time.Minute).Format(time.RFC3339Nano) }
+	for what, test := range map[string]struct {
+		name  string
+		state container.State
+		want  bool
+	}{
+		"ended by the shutdown":    {"/c1" + shutdownMark, container.State{StartedAt: at(-9), FinishedAt: at(-1)}, true},
+		"found dead after a crash": {"/c1", container.State{ExitCode: 255, StartedAt: at(-9), FinishedAt: at(1)}, true},
+		"exit 255 before the boot": {"/c1", container.State{ExitCode: 255, StartedAt: at(-9), FinishedAt: at(-5)}, false},
+		"exit 255 after the boot":  {"/c1", container.State{ExitCode: 255, StartedAt: at(1), FinishedAt: at(5)}, false},
+		"a clock that was set":     {"/c1", container.State{StartedAt: at(-9), FinishedAt: at(5)}, false},
+	} {
+		if got := endedWithAnEarlierBoot(container.InspectResponse{Name: test.name, State: &test.state}, booted); got != test.want {
+			t.Errorf("%s: got %v", what, got)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/sandhub/sandhub/internal/kata"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/orders"
+)
+
+// interfaceTimeout is how long a guest may leave its address unanswered.
+const interfaceTimeout = time.Minute
+
+// secureVM does what Kata leaves undone, and ends a VM that is not sound.
+func (c *containers) secureVM(alloc string, d details) error {
+	err := capVM(d)
+	if err == nil {
+		err = d.cutOff
+	}
+	if err == nil {
+		err = awaitInterface(d.life, d.tenant, new(net.Dialer).DialContext)
+	}
+	if err == nil {
+		return nil
+	}
+	// The usual reason for an error is a sandbox that is ending, which shows a moment later.
+	if pause(d.life, hangUpGrace) == nil {
+		c.abort(alloc, d, &sandbox.Failure{Cause: sandbox.StartFailed, Detail: fmt.Sprintf("The sandbox's VM was ended: %v.", err)})
+	}
+	return sandbox.ErrNotRunning
+}
+
+// adoptVM caps a VM that started while the agent was away. It ends none, since somebody may be at work there.
+func (c *containers) adoptVM(_ string, d details) error {
+	if err := capVM(d); err != nil && d.life.Err() == nil {
+		c.log.Warn("adopting a VM", "container", d.id, "error", err)
+	}
+	return nil
+}
+
+// capVM bounds QEMU and virtiofsd too. Kata applies the limit only inside the guest.
+func capVM(d details) error {
+	group, milliCPU, err := vmCgroup(d)
+	if err == nil {
+		err = group.capCPU(d.life, milliCPU)
+	}
+	if err != nil {
+		return fmt.Errorf("its CPU could not be capped on the node: %w", err)
+	}
+	return nil
+}
+
+// vmCgroup returns a VM's cgroup on the node, and the cap that it is to have.
+func vmCgroup(d details) (group cgroup, milliCPU int64, err error) {
+	o, err := orders.Find(d.environ)
+	if err == nil {
+		group, err = cpuCgroup("/", d.pid, d.id)
+	}
+	return group, o.MilliCPU + kata.MilliCPUOverhead, err
+}
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// awaitInterface waits for a guest's kernel to answer, if only with a refusal. When
+// the interface fails to attach, Kata logs that and starts the command without one.
+func awaitInterface(ctx context.Context, t *tenant, dial dialFunc) error {
+	select {
+	case <-t.bound:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, interfaceTimeout)
+	defer cancel()
+	const unusedPort = 1
+	for {
+		attempt, done := context.WithTimeout(ctx, dialTimeout)
+		conn, err := dial(attempt, "tcp", netip.AddrPortFrom(t.link.Address, unusedPort).String())
+		done()
+		if err == nil {
+			return conn.Close()
+		}
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			return nil
+		}
+		if pause(ctx, 100*time.Millisecond) != nil {
+			return errors.New("its network interface did not attach. See `journalctl -t kata` on the node")
+		}
+	}
+}
+
+// kataConfig returns the file that Docker names to Kata, which its API does not tell.
+func kataConfig(daemonFile string) string {
+	var daemon struct {
+		Runtimes map[string]struct{ Options struct{ ConfigPath string } }
+	}
+	content, _ := os.ReadFile(daemonFile)
+	_ = json.Unmarshal(content, &daemon)
+	return cmp.Or(daemon.Runtimes[agent.KataRuntime].Options.ConfigPath, kata.Config)
+}
+
+// surveyVM goes by the files that Kata would read now, and by the VM's own cgroup.
+func surveyVM(d details, kataConfig string) (*sandbox.VMSurvey, error) {
+	found, err := kata.Shortcomings(kataConfig)
+	if err != nil {
+		return nil, err
+	}
+	if group, most, err := vmCgroup(d); err != nil || !group.cappedAt(most) {
+		found = append(found, "the node does not cap the VM's CPU")
+	}
+	return &sandbox.VMSurvey{Shortcomings: found}, nil
+}
