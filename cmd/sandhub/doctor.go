@@ -64,7 +64,7 @@ func runDoctor(cmd *cobra.Command, hub *api.Client, asJSON bool) error {
 		if !asJSON {
 			printResult(cmd.OutOrStdout(), r)
 		}
-	})
+	}, func(line string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), line) })
 	if failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d checks failed", failed, len(report.Checks)))
 	}

@@ -31,6 +31,9 @@ type Result struct {
 	Status  Status `json:"status"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix,omitempty"`
+
+	// SharedKernel marks the failure that every runc sandbox has, and that an operator may have accepted.
+	SharedKernel bool `json:"-"`
 }
 
 // A finding is an error that says how a check came out.
@@ -47,12 +50,15 @@ func failure(fix, format string, args ...any) error {
 
 func skip(why string) error { return &finding{status: Skipped, detail: "Not checked: " + why + "."} }
 
-// checkTime allows for the first start on a node, which makes the probe's image.
-const checkTime = 3 * time.Minute
+// checkTime outlasts the hub's own patience with a start, since the first comes before the pace is known.
+const checkTime = 6 * time.Minute
 
-// Run reports each result as it comes. Its error is for a hub that it cannot
-// examine at all, or for definitions of its own that it could not remove.
-func Run(ctx context.Context, hub *api.Client, report func(Result)) (err error) {
+const vmCheck = "vm"
+
+// Run reports each result as it comes, and a line of progress while one is slow to
+// come. Its error is for a hub that it cannot examine at all, or for definitions
+// of its own that it could not remove.
+func Run(ctx context.Context, hub *api.Client, report func(Result), progress func(string)) (err error) {
 	profiles, err := removeLeftovers(ctx, hub)
 	if err != nil {
 		return err
@@ -66,10 +72,15 @@ func Run(ctx context.Context, hub *api.Client, report func(Result)) (err error) 
 			name string
 			run  func(context.Context) (string, error)
 		}{
-			{"kernel", v.checkKernel}, {"network", v.checkNetwork}, {"ownership", v.checkOwnership},
+			{"kernel", v.checkKernel}, {vmCheck, v.checkVM}, {"network", v.checkNetwork}, {"ownership", v.checkOwnership},
 			{"idle", v.checkIdle}, {"limits", v.checkLimits},
 		} {
+			if check.name == vmCheck && !v.inVM {
+				continue
+			}
+			quiet := v.narrate(ctx, check.name, progress)
 			detail, err := v.unlessInTheWay(ctx, check.run)
+			quiet()
 			report(result(check.name, where, detail, err))
 		}
 		err = errors.Join(err, v.dismissAll(ctx))
@@ -85,6 +96,7 @@ func result(check string, where setting, detail string, err error) Result {
 	} else if err != nil {
 		r.Status, r.Detail, r.Fix = Failed, err.Error(), "See the logs of the hub and the node agent."
 	}
+	r.SharedKernel = errors.Is(err, errSharedKernel)
 	if r.Spot {
 		r.Detail = "On spot nodes: " + r.Detail
 	}
@@ -121,7 +133,7 @@ var errInTheWay = skip("the cluster is full, and people are waiting for room")
 // unlessInTheWay runs a check, and gives up its sandboxes as soon as anybody
 // else waits for room.
 func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) (string, error)) (string, error) {
-	ctx, stop := context.WithTimeout(ctx, checkTime)
+	ctx, stop := context.WithTimeout(ctx, v.stretch(checkTime))
 	defer stop()
 	ctx, giveWay := context.WithCancelCause(ctx)
 	defer giveWay(nil)

@@ -2,12 +2,17 @@ package doctor
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/probe"
 )
 
 // listing returns a hub that answers every request with the items.
@@ -54,6 +59,54 @@ func TestAnUnmeasuredBurnerIsNoPass(t *testing.T) {
 			t.Errorf("%v cores: got %+v", cores, got)
 		}
 	}
+}
+
+func TestAVMPassesOnlyIfNodeAndGuestAgree(t *testing.T) {
+	refused, enough := probe.Answer{Error: "operation not permitted"}, probe.Answer{Text: fmt.Sprint(memoryLimit + 5<<20)}
+	for want, test := range map[string]struct {
+		node          []string
+		vsock, memory probe.Answer
+	}{
+		"pass: .*5 MiB to spare":  {nil, refused, enough},
+		"fail: .*no filter":       {[]string{"no filter"}, refused, enough},
+		"fail: .*can use vsock":   {nil, probe.Answer{}, enough},
+		"fail: .*can get only 99": {nil, refused, probe.Answer{Text: fmt.Sprint(99 << 20)}},
+		"fail: .*no meminfo":      {nil, refused, probe.Answer{Error: "no meminfo"}},
+	} {
+		detail, err := judgeVM(test.node, test.vsock, test.memory)
+		if got := result(vmCheck, setting{}, detail, err); !regexp.MustCompile(want).MatchString(string(got.Status) + ": " + got.Detail) {
+			t.Errorf("got %+v, want %q", got, want)
+		}
+	}
+}
+
+func TestTimeLimitsFollowTheSlowestStart(t *testing.T) {
+	var p pace
+	for _, step := range []struct{ start, want time.Duration }{
+		{time.Second, cullTime}, {10 * usualStart, 10 * cullTime}, {time.Second, 10 * cullTime}, {time.Hour, maxSlowness * cullTime},
+	} {
+		if p.sawStart(step.start); p.stretch(cullTime) != step.want {
+			t.Errorf("after a start of %v: got %v, want %v", step.start, p.stretch(cullTime), step.want)
+		}
+	}
+}
+
+func TestOnlyASlowCheckShowsProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for took, want := range map[time.Duration][]string{
+			9 * time.Second:  nil,
+			25 * time.Second: {"....  kernel     starting a sandbox (10s)", "....  kernel     starting a sandbox (20s)"},
+		} {
+			var p pace
+			var said []string
+			quiet := p.narrate(t.Context(), "kernel", func(line string) { said = append(said, line) })
+			p.doing("starting a sandbox")
+			time.Sleep(took)
+			if quiet(); !slices.Equal(said, want) {
+				t.Errorf("in %v: %q", took, said)
+			}
+		}
+	})
 }
 
 func TestCapacityFailsIfOtherJobsLeaveNoSeat(t *testing.T) {

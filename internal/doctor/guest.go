@@ -20,6 +20,7 @@ import (
 // A guest is a browser with a seat, whose app is the probe.
 type guest struct {
 	hub     *api.Client
+	pace    *pace
 	browser http.Client
 	url     string // of its sandbox
 	sandbox api.Sandbox
@@ -37,8 +38,8 @@ func stranger(hub *api.Client) http.Client {
 	return browser
 }
 
-func join(ctx context.Context, hub *api.Client, w api.Workshop) (*guest, error) {
-	g := &guest{hub: hub, browser: stranger(hub)}
+func join(ctx context.Context, hub *api.Client, w api.Workshop, p *pace) (*guest, error) {
+	g := &guest{hub: hub, pace: p, browser: stranger(hub)}
 	form := strings.NewReader(url.Values{"key": {*w.Key}}.Encode())
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(hub.Endpoint, "/")+"/hub/login", form)
 	if err != nil {
@@ -105,8 +106,12 @@ func post(ctx context.Context, browser *http.Client, url string, req probe.Reque
 	return browser.Do(r)
 }
 
+// maxProbeSlowness keeps an attempt within the minute for which a survey's listeners stay up.
+const maxProbeSlowness = 8
+
 // try has the probe make an attempt. The error is for a probe that did not answer.
 func (g *guest) try(ctx context.Context, attempt string, req probe.Request) (answer probe.Answer, err error) {
+	req.Slowness = min(g.pace.slowness(), maxProbeSlowness)
 	resp, err := post(ctx, &g.browser, g.url+attempt, req)
 	if err != nil {
 		return answer, err

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,11 +23,14 @@ func (v *visit) surveyed(ctx context.Context) (*guest, api.Survey, error) {
 	return g, survey, err
 }
 
+var errSharedKernel = errors.New("the kernel is shared")
+
 func (v *visit) checkKernel(ctx context.Context) (string, error) {
 	g, node, err := v.surveyed(ctx)
 	if err != nil {
 		return "", err
 	}
+	v.inVM = node.VM != nil
 	answer, err := g.try(ctx, probe.Kernel, probe.Request{})
 	if err != nil {
 		return "", err
@@ -34,7 +38,8 @@ func (v *visit) checkKernel(ctx context.Context) (string, error) {
 	// A guest may have the host's release, but never its boot id.
 	release, bootID, _ := strings.Cut(answer.Text, " ")
 	if bootID == node.BootID || (bootID == "" && release == node.Kernel) {
-		return "", failure(`Use runtime_class "kata" or "gvisor".`, "The sandbox runs on the kernel of node %s itself, %s.", g.sandbox.Node, node.Kernel)
+		return "", errors.Join(errSharedKernel,
+			failure(`Use runtime_class "kata" or "gvisor".`, "The sandbox runs on the kernel of node %s itself, %s.", g.sandbox.Node, node.Kernel))
 	}
 	return fmt.Sprintf("The sandbox has its own kernel, %s; node %s has %s.", release, g.sandbox.Node, node.Kernel), nil
 }
@@ -65,6 +70,7 @@ func (v *visit) checkNetwork(ctx context.Context) (string, error) {
 	if peerErr == nil {
 		doors = append(doors, door{"a peer", probe.Connect, peer})
 	}
+	v.doing("trying the ways out")
 	open := make([]string, len(doors))
 	var trying errgroup.Group
 	for i, d := range doors {

@@ -25,12 +25,14 @@ func (v *visit) checkIdle(ctx context.Context) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	limited, cancel := context.WithTimeout(ctx, cullTime)
+	v.doing("waiting for the idle sandbox to be stopped")
+	limit := v.stretch(cullTime)
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	s, err := g.awaitEnd(limited)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return "", failure("See the hub's log, and check that its Nomad token may stop jobs.",
-			"A sandbox with an idle_timeout of %d s was not gone after %v.", idleSeconds, cullTime)
+			"A sandbox with an idle_timeout of %d s was not gone after %v.", idleSeconds, limit)
 	}
 	if err != nil {
 		return "", err
@@ -48,6 +50,7 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 	}
 	cores, err := v.checkCPU(ctx)
 	if err == nil {
+		v.doing("filling memory")
 		err = checkMemory(ctx, g)
 	}
 	if err == nil {
@@ -66,6 +69,7 @@ func (v *visit) checkCPU(ctx context.Context) (cores float64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	v.doing("burning CPU")
 	began := time.Now()
 	before, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
 	if err != nil {
@@ -117,6 +121,7 @@ func (v *visit) checkDisk(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	v.doing("filling the disk")
 	const greed = 2 * diskLimit
 	answer, err := g.try(ctx, probe.Fill, probe.Request{Bytes: greed})
 	switch {
@@ -126,6 +131,14 @@ func (v *visit) checkDisk(ctx context.Context) error {
 		return failure(fixStorage, "A sandbox with %d MiB of disk wrote %d MiB.", diskLimit>>20, greed>>20)
 	case answer.Text == "":
 		return failure(fixStorage, "A sandbox with a disk could write nothing: %s.", answer.Error)
+	}
+	// Only its survival counts: with a full quota, btrfs may refuse the deletion too.
+	if _, err = g.try(ctx, probe.Free, probe.Request{}); err == nil {
+		_, err = g.try(ctx, probe.Kernel, probe.Request{})
+	}
+	if err != nil {
+		return failure("Under gVisor, take --overlay2 out of the runtime's flags, and run the same release of sandhub on the node.",
+			"A sandbox did not survive filling its disk and deleting the file: %v.", err)
 	}
 	return nil
 }

@@ -31,13 +31,15 @@ const (
 const (
 	cpuLimit    = 0.15 // so low that even a busy node would give an uncapped burner more
 	memoryLimit = 256 << 20
-	diskLimit   = 64 << 20
+	diskLimit   = 128 << 20 // where ordinary btrfs quotas count the image, it takes half
 	idleSeconds = 2
 )
 
 // A visit is the doctor's sandboxes in one setting. It holds two at most.
 type visit struct {
 	setting
+	pace
+	inVM      bool // as the check of the kernel found
 	hub       *api.Client
 	sandboxes map[role]started
 }
@@ -53,7 +55,12 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 	s, known := v.sandboxes[r]
 	if !known {
 		s.name = fmt.Sprintf("%s%d-%s-%s", namePrefix, time.Now().Unix(), strings.ToLower(rand.Text()[:4]), r)
-		s.guest, s.err = v.start(ctx, s.name, v.profile(r))
+		v.doing("starting a sandbox")
+		began := time.Now()
+		if s.guest, s.err = v.start(ctx, s.name, v.profile(r)); s.err == nil {
+			v.sawStart(time.Since(began))
+		}
+		v.doing("checking")
 		v.sandboxes[r] = s
 	}
 	return s.guest, s.err
@@ -91,7 +98,7 @@ func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*
 	if err != nil {
 		return nil, err
 	}
-	return join(ctx, v.hub, w)
+	return join(ctx, v.hub, w, &v.pace)
 }
 
 var errFull = skip("the cluster has no room for a sandbox")
@@ -117,7 +124,8 @@ func (v *visit) dismiss(ctx context.Context, r role) error {
 	if !known {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	v.doing("stopping a sandbox")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), v.stretch(time.Minute))
 	defer cancel()
 	if err := remove(ctx, v.hub, s.name); err != nil {
 		return err

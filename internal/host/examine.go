@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/doctor"
+	"github.com/sandhub/sandhub/internal/hostspec"
 )
 
 // examine runs the doctor. A further node has no token for the hub, so there it
@@ -31,15 +33,24 @@ func (m *machine) examine(ctx context.Context, say func(string, ...any)) error {
 	}
 	var failures []error
 	err := doctor.Run(ctx, hub, func(r doctor.Result) {
+		if m.accepts(r) {
+			say("%s%s allow_shared_kernel permits that.", hostspec.WarningPrefix, r.Detail)
+			return
+		}
 		say("%s  %-9s  %s", strings.ToUpper(string(r.Status)), r.Check, r.Detail)
 		if r.Status == doctor.Failed {
 			failures = append(failures, fmt.Errorf("%s: %s Fix: %s", r.Check, r.Detail, r.Fix))
 		}
-	})
+	}, func(line string) { say("%s", line) })
 	if len(failures) > 0 {
 		return fmt.Errorf("the doctor failed:\n%w", errors.Join(append(failures, err)...))
 	}
 	return err
+}
+
+// accepts reports a failure that the operator has asked for.
+func (m *machine) accepts(r doctor.Result) bool {
+	return r.SharedKernel && m.config.Nomad.AllowSharedKernel && cmp.Or(r.Runtime, m.config.Nomad.RuntimeClass) == "runc"
 }
 
 // localClient sends every request to this machine's hub, whatever DNS says. Since

@@ -137,6 +137,9 @@ type Request struct {
 	KeepSecrets bool `json:"-"`
 }
 
+// WarningPrefix begins each line of a set-up's output that the operator should see, although it succeeds.
+const WarningPrefix = "Warning: "
+
 // Where a machine keeps sandhub, and the query worker that a hub looks for beside itself.
 const (
 	Binary    = "/usr/local/bin/sandhub"

@@ -4,16 +4,14 @@ package probe
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"runtime"
 	"strings"
-	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +21,13 @@ import (
 type Request struct {
 	Target string `json:"target"`
 	Bytes  int    `json:"bytes"`
+
+	// Slowness multiplies the attempt's times. Zero counts as one.
+	Slowness float64 `json:"slowness"`
+}
+
+func (r Request) stretch(d time.Duration) time.Duration {
+	return time.Duration(float64(d) * max(r.Slowness, 1))
 }
 
 // An Answer is the outcome of an attempt.
@@ -41,6 +46,10 @@ const (
 	Burn    = "burn"    // all the CPU there is, for BurnTime
 	Hog     = "hog"     // Bytes of memory
 	Fill    = "fill"    // Bytes of the working folder
+	Free    = "free"    // what Fill wrote
+
+	Memory = "memory" // how many bytes a process could still get from its kernel
+	Vsock  = "vsock"  // opens a socket of the family that passes by the firewall
 )
 
 // BurnTime is how long Burn lasts.
@@ -54,6 +63,7 @@ func Handler() http.Handler {
 	mux.HandleFunc("GET /{$}", func(http.ResponseWriter, *http.Request) {})
 	for name, attempt := range map[string]func(Request) (string, error){
 		Kernel: kernel, Address: address, Gateway: gateway, Connect: connect, Resolve: resolve, Burn: burn, Hog: hog, Fill: fill,
+		Free: free, Memory: memory, Vsock: vsock,
 	} {
 		mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
 			var req Request
@@ -89,13 +99,13 @@ func address(Request) (string, error) {
 	return "", errors.Join(errors.New("the sandbox has no address"), err)
 }
 
-func gateway(Request) (string, error) {
+func gateway(asked Request) (string, error) {
 	req, err := http.NewRequest(http.MethodGet, os.Getenv("SANDHUB_GATEWAY")+"/hub/api/sandbox", nil)
 	if err != nil {
 		return "", err
 	}
 	req.Header.Set("Authorization", "Bearer "+os.Getenv("SANDHUB_SECRET"))
-	resp, err := (&http.Client{Timeout: 5 * timeout}).Do(req)
+	resp, err := (&http.Client{Timeout: asked.stretch(5 * timeout)}).Do(req)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +115,7 @@ func gateway(Request) (string, error) {
 }
 
 func connect(req Request) (string, error) {
-	conn, err := net.DialTimeout("tcp", req.Target, timeout)
+	conn, err := net.DialTimeout("tcp", req.Target, req.stretch(timeout))
 	if err != nil {
 		return "", err
 	}
@@ -113,46 +123,22 @@ func connect(req Request) (string, error) {
 }
 
 func resolve(req Request) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), req.stretch(timeout))
 	defer cancel()
 	found, err := net.DefaultResolver.LookupHost(ctx, req.Target)
 	return strings.Join(found, " "), err
 }
 
-func burn(Request) (string, error) {
-	const threads = 4
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-	var burning sync.WaitGroup
-	end := time.Now().Add(BurnTime)
-	for range threads {
-		burning.Go(func() {
-			for time.Now().Before(end) {
-				runtime.KeepAlive(end)
-			}
-		})
-	}
-	burning.Wait()
-	return "", nil
-}
-
-func hog(req Request) (string, error) {
-	_, err := rand.Read(make([]byte, req.Bytes))
-	return "", err
-}
-
-// fill writes what no file system can compress.
-func fill(req Request) (string, error) {
-	file, err := os.CreateTemp(".", "fill")
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	const chunk = 4 << 20
-	text := ""
-	for written := 0; written < req.Bytes && err == nil; written += chunk {
-		if _, err = io.CopyN(file, rand.Reader, chunk); err == nil {
-			text, err = "some was written", file.Sync()
+// vsock also asks with a bit set that the kernel ignores, and that a careless filter does not.
+func vsock(Request) (string, error) {
+	const family, ignoredBit = 40, 1 << 32
+	var failure error
+	for _, domain := range []uintptr{family, family | ignoredBit} {
+		fd, _, errno := syscall.RawSyscall(syscall.SYS_SOCKET, domain, syscall.SOCK_STREAM, 0)
+		if errno == 0 {
+			return "", syscall.Close(int(fd))
 		}
+		failure = errno
 	}
-	return text, err
+	return "", failure
 }
