@@ -26,6 +26,8 @@ variable "admins" {
   default = ["ada"]
 }
 variable "runtime" { default = "gvisor" }
+variable "flags"   { default = ["--network=host"] }
+variable "shared"  { default = false }
 variable "node"    { default = 0 }
 variable "binary"  { default = null }
 variable "archive" { default = "image.tar" }
@@ -37,7 +39,8 @@ resource "sandhub_host" "hub" {
   admins        = var.admins
   admin_key_wo  = "a \"$ecret\\ key"
   runtime_class = var.runtime
-  allow_shared_kernel = var.runtime == "runc"
+  allow_shared_kernel = var.shared
+  runtimes      = var.shared ? ["runc"] : null
   binary        = var.binary == null ? null : { path = var.binary }
   address       = "10.79.0.2"
   nodes         = ["second"]
@@ -63,6 +66,7 @@ resource "sandhub_profile" "lab" {
   memory      = "128Mi"
   cpu_reserve = "50m"
   disk        = "64Mi"
+  runtime_class = var.shared && !each.value ? "runc" : null
   spot        = each.value && var.node > 0
   ` + rig.WebApp + `
   depends_on  = [sandhub_host.hub, sandhub_host.node]
@@ -79,7 +83,7 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	network := newHostNetwork(t)
 	server, second := network.start(2), network.start(3)
 	const url = "http://10.79.0.2"
-	common := fmt.Sprintf("mirror = \"http://%s\"\nrunsc_flags = [\"--network=host\"]\nimages = [{ archive = var.archive }]", mirrorAt)
+	common := fmt.Sprintf("mirror = \"http://%s\"\nrunsc_flags = var.flags\nimages = [{ archive = var.archive }]", mirrorAt)
 	main := rig.WriteFile(t, "main.tf", strings.NewReplacer(
 		"HUB_SSH", server.ssh(fmt.Sprintf("file(%q)", network.key)), "NODE_SSH", second.ssh("null"), "COMMON", common).Replace(deployment))
 	terraform := rig.NewTerraform(t, url, filepath.Dir(main))
@@ -112,7 +116,7 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	terraform.Refused("but its publisher lists", "apply", "-auto-approve")
 	network.tampered.Store(false)
 	terraform.Refused("is for linux/s390x", "apply", "-auto-approve", "-var", "archive=foreign.tar")
-	terraform.Refused("the doctor failed: kernel", "apply", "-auto-approve", "-var", "runtime=runc")
+	terraform.Refused("the doctor failed: limits", "apply", "-auto-approve", "-var", `flags=["--network=host", "--ignore-cgroups"]`)
 
 	terraform.Run("apply", "-auto-approve")
 	seated := join("hub")
@@ -141,6 +145,8 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		t.Errorf("uploads went from %s to %s", uploads, now)
 	}
 
+	// The first process of a container ignores SIGTERM unless it has a handler, which sleep has not.
+	server.sh(`docker run --detach --network none --label sandhub.job=deaf --label com.hashicorp.nomad.alloc_id=deaf ` + rig.Image + ` sleep 3600`)
 	booted := rig.Run(t, "docker", "inspect", "--format", "{{.State.StartedAt}}", server.name)
 	server.sh("systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
 	rig.Eventually(t, func() error {
@@ -150,13 +156,29 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		return nil
 	})
 	rig.Eventually(t, func() error { _, err := hub.Capacity(t.Context()); return err })
+	rig.Eventually(t, func() error {
+		if all, err := hub.Sandboxes(t.Context()); err != nil || all[0].Reason == nil || all[0].Reason.Cause != "node-restarted" {
+			return fmt.Errorf("after the boot: %+v, %w", all, err)
+		}
+		return nil
+	})
+	seated.Open("/hub/home").Expect(t, 200, "The machine that it ran on was restarted.")
+	if waits := server.sh("journalctl --no-pager --identifier systemd | grep 'timed out' || true"); waits != "" {
+		t.Errorf("the shutdown was held up: %s", waits)
+	}
+
+	// Once a profile uses runc, the doctor fails it, and a set-up only warns.
+	terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true")
 	seated = join("hub")
 
 	// A second machine joins, by the SSH agent's key, and an upgrade ends no sandbox.
-	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "binary=upgrade"}
+	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "shared=true", "-var", "binary=upgrade"}
 	const running = "sha256sum </proc/$(systemctl show --value -p MainPID sandhub-hub)/exe"
 	old := server.sh(running)
-	terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...)
+	expectText(t, terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...), "Warning: Setting up", "allow_shared_kernel permits that")
+	expectText(t, server.sh(`set -a; . /etc/sandhub/private/node.env; NOMAD_ADDR=https://127.0.0.1:4646
+		NOMAD_TOKEN=$(sed -n 's/.*"Management": "\(.*\)".*/\1/p' /etc/sandhub/private/host.json)
+		nomad operator scheduler get-config -json; nomad operator api /v1/agent/self`), `"SchedulerAlgorithm": "spread"`, `"HeartbeatGrace":60000000000`)
 	seated.Open(seated.Prefix).Expect(t, 200, "hello")
 	if server.sh(running) == old {
 		t.Error("the old hub still runs")
@@ -173,8 +195,9 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	if out := second.sh(again); !strings.Contains(out, "Nothing to change") {
 		t.Errorf("got %s", out)
 	}
-	if out := second.sh(again + " --runtimes runc --dry-run"); !strings.Contains(out, "Would merge") || second.sh(fingerprint) != before {
-		t.Errorf("the machine changed, or the dry run said: %s", out)
+	expectText(t, second.sh(again+" --runsc-flag=--debug --dry-run"), "Would merge", "Would restart docker.service", "Would restart sandhub-nomad.service")
+	if second.sh(fingerprint) != before {
+		t.Error("the machine changed")
 	}
 
 	// The mirror's httpfs is a real one, but not signed by DuckDB.

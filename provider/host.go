@@ -46,14 +46,15 @@ func applyHost(ctx context.Context, config tfsdk.Config, state *tfsdk.State) (di
 	if diags = config.Get(ctx, &m); diags.HasError() {
 		return diags
 	}
-	if err := m.apply(ctx); err != nil {
+	warn := func(warning string) { diags.AddWarning("Setting up "+m.SSH.Host, warning) }
+	if err := m.apply(ctx, warn); err != nil {
 		diags.AddError("Cannot set up "+m.SSH.Host, err.Error())
 		return diags
 	}
-	return state.Set(ctx, m) // the framework leaves out what is write-only
+	return append(diags, state.Set(ctx, m)...) // the framework leaves out what is write-only
 }
 
-func (m *hostModel) apply(ctx context.Context) error {
+func (m *hostModel) apply(ctx context.Context, warn func(string)) error {
 	images, err := m.images()
 	if err != nil {
 		return err
@@ -92,7 +93,13 @@ func (m *hostModel) apply(ctx context.Context) error {
 		}
 	}
 	request, _ := json.Marshal(hostspec.Request{Spec: hostspec.Spec{Settings: m.settings(), Secrets: m.secrets()}, Images: images, SQLBinary: sqlBinary})
-	if _, err := machine.Run(ctx, bytes.NewReader(request), progressLog{ctx}, binary, "host", "setup", "--request"); err != nil {
+	said, err := machine.Run(ctx, bytes.NewReader(request), progressLog{ctx}, binary, "host", "setup", "--request")
+	for line := range strings.Lines(said) {
+		if warning, ok := strings.CutPrefix(line, hostspec.WarningPrefix); ok {
+			warn(strings.TrimSpace(warning))
+		}
+	}
+	if err != nil {
 		return err
 	}
 	after, err := statusOf(ctx, machine)

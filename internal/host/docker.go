@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
+	"github.com/sandhub/sandhub/internal/kata"
 )
 
 const (
-	daemonFile  = "/etc/docker/daemon.json"
-	wrapperShim = "/usr/local/bin/containerd-shim-sandhub-kata-v2"
+	daemonFile = "/etc/docker/daemon.json"
+	dockerUnit = "docker.service"
 )
 
 type daemonConfig map[string]json.RawMessage
@@ -70,7 +71,7 @@ type dockerRuntime struct {
 
 func (m *machine) dockerRuntimes() map[string]json.RawMessage {
 	all := map[string]dockerRuntime{
-		"kata":   {RuntimeType: wrapperShim, Options: map[string]string{"ConfigPath": kataConfig}},
+		"kata":   {RuntimeType: wrapperShim, Options: map[string]string{"ConfigPath": kata.Config}},
 		"gvisor": {Path: hostspec.Binary, RuntimeArgs: append([]string{"wrapper", find("runsc")}, m.spec.RunscFlags...)},
 		"runc":   {Path: hostspec.Binary, RuntimeArgs: []string{"wrapper", find("runc")}},
 	}
@@ -134,31 +135,17 @@ func (m *machine) checkNothingIsHidden(ctx context.Context) error {
 }
 
 func (m *machine) dockerSteps() []step {
-	steps := []step{m.storageStep(), {
-		name: "merge sandhub's runtimes into " + daemonFile,
+	return []step{m.storageStep(), {
+		name: "merge sandhub's runtimes into " + daemonFile, needs: []string{ownRunsc}, changes: changing(daemonFile),
 		done: func(ctx context.Context) bool {
 			now, _ := readDaemonConfig()
 			merged, _, err := m.wantedDaemonConfig(ctx)
 			return err == nil && string(asJSON(now)) == string(asJSON(merged))
 		},
 		apply: m.mergeDaemonConfig,
-	}}
-	if m.uses("kata") {
-		links := map[string]string{wrapperShim: hostspec.Binary, wrapperShim + ".real": kataShim}
-		steps = append(steps, step{
-			name: "put the wrapper in front of Kata's shim",
-			done: func(context.Context) bool { return exists(wrapperShim) && exists(wrapperShim+".real") },
-			apply: func(ctx context.Context) (err error) {
-				for link, target := range links {
-					err = errors.Join(err, runAll(ctx, []string{"ln", "-sfn", target, link}))
-				}
-				return err
-			},
-		})
-	}
-	return append(steps, m.serviceStep("docker.service", []string{daemonFile}, func(ctx context.Context) error {
+	}, m.serviceStep(dockerUnit, []string{daemonFile}, func(ctx context.Context) error {
 		return runAll(ctx, []string{"docker", "info"})
-	}))
+	})}
 }
 
 func (m *machine) mergeDaemonConfig(ctx context.Context) error {

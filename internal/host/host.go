@@ -30,13 +30,6 @@ const (
 	hubUser    = "sandhub"
 )
 
-// A step is one thing that must be so.
-type step struct {
-	name  string // in the imperative
-	done  func(context.Context) bool
-	apply func(context.Context) error
-}
-
 // Setup makes the machine what the request says, and reports each step that it
 // takes. A dry run only reports them.
 func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.Writer) error {
@@ -57,26 +50,21 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 	if err := m.preflight(ctx); err != nil {
 		return fmt.Errorf("nothing was changed, because:\n%w", err)
 	}
-	taken := 0
-	for _, s := range m.steps(req.Images) {
-		if s.done(ctx) {
-			continue
-		}
-		taken++
-		if dryRun {
-			say("Would %s", s.name)
-			continue
-		}
-		say("Now: %s", s.name)
-		if err := s.apply(ctx); err != nil {
-			return fmt.Errorf("could not %s: %w\nMend that, and run the set-up again. It goes on from here", s.name, err)
-		}
-	}
-	if taken == 0 {
-		say("Nothing to change.")
+	if warning := m.oldKataWarning(ctx, kataShim); warning != "" {
+		say("%s%s", hostspec.WarningPrefix, warning)
 	}
 	if dryRun {
+		foreseen := foresee(ctx, m.steps(req.Images))
+		for _, name := range foreseen {
+			say("Would %s", name)
+		}
+		if len(foreseen) == 0 {
+			say(nothingToChange)
+		}
 		return nil
+	}
+	if err := take(ctx, m.steps(req.Images), say); err != nil {
+		return err
 	}
 	return m.examine(ctx, say)
 }
@@ -91,13 +79,8 @@ func Inspect(ctx context.Context) (hostspec.Status, error) {
 		return hostspec.Status{}, err
 	}
 	status := hostspec.Status{
-		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), SQLBinary: fileDigest(hostspec.SQLBinary), Pending: []string{},
+		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), SQLBinary: fileDigest(hostspec.SQLBinary), Pending: foresee(ctx, m.steps(nil)),
 		Images: m.loadedImages(ctx), Invites: map[string]string{},
-	}
-	for _, s := range m.steps(nil) {
-		if !s.done(ctx) {
-			status.Pending = append(status.Pending, s.name)
-		}
 	}
 	for _, name := range m.spec.Nodes {
 		if token, err := m.invite(name); err == nil {
@@ -125,6 +108,8 @@ func lock() (unlock func(), err error) {
 func (m *machine) steps(images []hostspec.Image) []step {
 	steps := []step{m.recordStep(images), copyStep("install this sandhub as "+hostspec.Binary, "/proc/self/exe", hostspec.Binary)}
 	steps = append(steps, m.programSteps()...)
+	steps = append(steps, m.kataSteps()...)
+	steps = append(steps, m.gVisorSteps()...)
 	steps = append(steps, m.warehouseSteps()...)
 	steps = append(steps, m.dockerSteps()...)
 	steps = append(steps, m.certificateSteps()...)

@@ -49,6 +49,7 @@ tls {
 server {
   enabled          = %t
   bootstrap_expect = 1
+  heartbeat_grace  = "1m" # a node that boots a room of VMs is slow, not lost
 }
 client {
   enabled           = true
@@ -115,22 +116,59 @@ func withNomad(token string, use func(*nomad.Client) error) error {
 func query(ctx context.Context) *nomad.QueryOptions { return new(nomad.QueryOptions).WithContext(ctx) }
 
 func (m *machine) nomadSteps() []step {
-	steps := []step{
-		filesStep("write Nomad's config and unit", m.nomadFiles),
-		m.serviceStep(nomadUnit, []string{nomadFile, unitDir + "/" + nomadUnit, nomadCerts + "agent.pem"}, func(context.Context) error {
-			return withNomad(m.nodeToken(), func(client *nomad.Client) error {
-				_, err := client.Status().Leader()
-				if err != nil && m.invited != nil {
-					return fmt.Errorf("%w. Check that port 4647 of the hub, %s, is open to this machine", err, m.invited.Server)
-				}
-				return err
-			})
-		}),
-	}
+	service := m.serviceStep(nomadUnit, []string{nomadFile, unitDir + "/" + nomadUnit, nomadCerts + "agent.pem"}, m.nomadHasLeader)
+	service.needs = append(service.needs, dockerUnit) // systemd restarts the one with the other
+	steps := []step{filesStep("write Nomad's config and unit", m.nomadFiles), service}
 	if m.invited != nil {
 		return steps
 	}
-	return append(steps, step{
+	return append(steps, m.tokenStep(), m.spreadStep())
+}
+
+func (m *machine) nomadHasLeader(context.Context) error {
+	return withNomad(m.nodeToken(), func(client *nomad.Client) error {
+		_, err := client.Status().Leader()
+		if err != nil && m.invited != nil {
+			return fmt.Errorf("%w. Check that port 4647 of the hub, %s, is open to this machine", err, m.invited.Server)
+		}
+		return err
+	})
+}
+
+// spreadStep goes through the API, since a server reads this setting from its file only once.
+func (m *machine) spreadStep() step {
+	withSettings := func(ctx context.Context, use func(*nomad.Client, *nomad.SchedulerConfiguration) error) error {
+		return withNomad(m.record.NomadTokens.Management, func(client *nomad.Client) error {
+			now, _, err := client.Operator().SchedulerGetConfiguration(query(ctx))
+			if err != nil {
+				return err
+			}
+			return use(client, now.SchedulerConfig)
+		})
+	}
+	return step{
+		name: "have Nomad spread sandboxes over the nodes",
+		done: func(ctx context.Context) (spreads bool) {
+			_ = withSettings(ctx, func(_ *nomad.Client, settings *nomad.SchedulerConfiguration) error {
+				spreads = settings.SchedulerAlgorithm == nomad.SchedulerAlgorithmSpread
+				return nil
+			})
+			return spreads
+		},
+		apply: func(ctx context.Context) error {
+			return await(ctx, time.Minute, func() error {
+				return withSettings(ctx, func(client *nomad.Client, settings *nomad.SchedulerConfiguration) error {
+					settings.SchedulerAlgorithm = nomad.SchedulerAlgorithmSpread
+					_, _, err := client.Operator().SchedulerSetConfiguration(settings, new(nomad.WriteOptions).WithContext(ctx))
+					return err
+				})
+			})
+		},
+	}
+}
+
+func (m *machine) tokenStep() step {
+	return step{
 		name: "make Nomad's policies and tokens",
 		done: func(ctx context.Context) bool {
 			return withNomad(m.record.NomadTokens.Management, m.checkTokens) == nil
@@ -145,7 +183,7 @@ func (m *machine) nomadSteps() []step {
 			}
 			return await(ctx, time.Minute, func() error { return withNomad(m.record.NomadTokens.Management, m.makeTokens) })
 		},
-	})
+	}
 }
 
 func newUUID() string {

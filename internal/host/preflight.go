@@ -62,7 +62,7 @@ func (m *machine) preflight(ctx context.Context) error {
 		}
 	}
 	_, err := m.storageSize()
-	return errors.Join(append(problems, m.checkDocker(ctx), m.checkPrograms(ctx), m.checkWarehouse(ctx), err)...)
+	return errors.Join(append(problems, m.checkDocker(ctx), m.checkNomad(ctx), m.checkKata(ctx), m.checkGVisor(ctx), m.checkWarehouse(ctx), err)...)
 }
 
 func (m *machine) addresses() map[string][]string {

@@ -4,9 +4,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"runtime"
 	"slices"
@@ -23,14 +21,7 @@ const (
 	dockerVersion = "29.4.3"
 )
 
-const (
-	kataDir     = "/opt/kata"
-	kataPartial = "/opt/.kata-partial"
-	kataShim    = kataDir + "/runtime-rs/bin/containerd-shim-kata-v2"
-	kataConfig  = kataDir + "/share/defaults/kata-containers/runtime-rs/configuration-qemu-runtime-rs.toml"
-	ownNomad    = "/usr/local/bin/nomad"
-	ownRunsc    = "/usr/local/bin/runsc"
-)
+const ownNomad = "/usr/local/bin/nomad"
 
 // installStep remembers that a program is set-up's own, to be removed with it.
 func (m *machine) installStep(program, version string, present func(context.Context) bool, install func(context.Context) error) step {
@@ -50,32 +41,23 @@ func (m *machine) installStep(program, version string, present func(context.Cont
 }
 
 func (m *machine) programSteps() []step {
-	steps := []step{
+	return []step{
 		userStep(),
 		m.installStep("Docker", dockerVersion, func(ctx context.Context) bool { return find("dockerd") != "" && !halfInstalled(ctx, "docker-ce") }, m.installDocker),
 		m.installStep("Nomad", nomadVersion, func(ctx context.Context) bool { return atLeast(ctx, 1, 9, find("nomad"), "version") }, m.installNomad),
 	}
-	if m.uses("kata") {
-		steps = append(steps, m.installStep("Kata", kataVersion, func(context.Context) bool { return exists(kataShim) && exists(kataConfig) }, m.installKata))
-	}
-	if m.uses("gvisor") {
-		steps = append(steps, m.installStep("gVisor", gvisorRelease, func(context.Context) bool { return find("runsc") != "" }, m.installGVisor))
-	}
-	return steps
 }
 
-// checkPrograms refuses to install over somebody else's, which a removal would then delete.
-func (m *machine) checkPrograms(ctx context.Context) error {
-	var problems []error
-	theirs := func(program, path string) bool { return exists(path) && !slices.Contains(m.record.Installed, program) }
-	if theirs("Nomad", ownNomad) && !atLeast(ctx, 1, 9, find("nomad"), "version") {
-		problems = append(problems, fmt.Errorf("%s is older than 1.9. Upgrade it, or move it away for set-up to install its own.", ownNomad))
+// isTheirs reports a program that set-up must not install over, since a removal would then delete it.
+func (m *machine) isTheirs(program, path string) bool {
+	return exists(path) && !slices.Contains(m.record.Installed, program)
+}
+
+func (m *machine) checkNomad(ctx context.Context) error {
+	if m.isTheirs("Nomad", ownNomad) && !atLeast(ctx, 1, 9, find("nomad"), "version") {
+		return fmt.Errorf("%s is older than 1.9. Upgrade it, or move it away for set-up to install its own.", ownNomad)
 	}
-	// Earlier ones leave a guest without a network, or fail under Docker 29.5.
-	if m.uses("kata") && theirs("Kata", kataDir) && (!exists(kataConfig) || !atLeast(ctx, 3, 32, kataShim, "--version")) {
-		problems = append(problems, fmt.Errorf("%s does not hold Kata 3.32 or later with runtime-rs. Upgrade it, or move it away for set-up to install its own.", kataDir))
-	}
-	return errors.Join(problems...)
+	return nil
 }
 
 var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)
@@ -105,33 +87,6 @@ func (m *machine) installNomad(ctx context.Context) error {
 		}
 		defer program.Close()
 		return file{path: ownNomad, mode: 0o755}.writeFrom(program)
-	})
-}
-
-func (m *machine) installGVisor(ctx context.Context) error {
-	url := fmt.Sprintf("https://storage.googleapis.com/gvisor/releases/release/%s/%s/runsc",
-		gvisorRelease, map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH])
-	return m.download(ctx, url, url+".sha512", func(path string) error {
-		program, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer program.Close()
-		return file{path: ownRunsc, mode: 0o755}.writeFrom(program)
-	})
-}
-
-// installKata unpacks beside /opt/kata, so that a part is never taken for the whole.
-func (m *machine) installKata(ctx context.Context) error {
-	const project = "kata-containers/kata-containers/releases/"
-	url := fmt.Sprintf("https://github.com/%sdownload/%s/kata-static-%[2]s-%s.tar.zst", project, kataVersion, runtime.GOARCH)
-	if err := needProgram(ctx, "zstd", "zstd"); err != nil {
-		return err
-	}
-	return m.download(ctx, url, "https://api.github.com/repos/"+project+"tags/"+kataVersion, func(path string) error {
-		return runAll(ctx, []string{"rm", "-rf", kataPartial}, []string{"mkdir", "-p", kataPartial},
-			[]string{"tar", "--zstd", "--no-same-owner", "-xf", path, "-C", kataPartial},
-			[]string{"mv", "--no-target-directory", kataPartial + kataDir, kataDir}, []string{"rm", "-rf", kataPartial})
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/envstore"
 	"github.com/sandhub/sandhub/internal/hostspec"
+	"github.com/sandhub/sandhub/internal/kata"
 )
 
 // Remove ends every sandbox on the machine, and takes away what set-up put there.
@@ -63,7 +64,7 @@ func (r record) stopAll(ctx context.Context, undoNetwork func(context.Context) e
 	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil || find("dockerd") == "" || r.Started[nomadUnit] == "" {
 		return errors.Join(err, removeUnits(ctx, agentUnit))
 	}
-	if err := runAll(ctx, []string{"systemctl", "start", "docker.service"}); err != nil {
+	if err := runAll(ctx, []string{"systemctl", "start", dockerUnit}); err != nil {
 		return err
 	}
 	ids, err := run(ctx, "docker", "ps", "--all", "--quiet", "--filter", "label=sandhub.job")
@@ -97,7 +98,7 @@ func (r record) restoreDocker(ctx context.Context) error {
 	}
 	if slices.Contains(r.Installed, "storage") {
 		// The socket would start Docker again. If either stays, the unmounting says so.
-		_, _ = run(ctx, "systemctl", "stop", "docker.socket", "docker.service")
+		_, _ = run(ctx, "systemctl", "stop", "docker.socket", dockerUnit)
 		if err := removeUnits(ctx, storageUnit); err != nil {
 			return err
 		}
@@ -106,8 +107,8 @@ func (r record) restoreDocker(ctx context.Context) error {
 	if untouched || find("dockerd") == "" || slices.Contains(r.Installed, "Docker") {
 		return nil
 	}
-	_, _ = run(ctx, "systemctl", "reset-failed", "docker.service") // it allows three starts a minute
-	return runAll(ctx, []string{"systemctl", "restart", "docker.service"})
+	_, _ = run(ctx, "systemctl", "reset-failed", dockerUnit) // it allows three starts a minute
+	return runAll(ctx, []string{"systemctl", "restart", dockerUnit})
 }
 
 func (r record) uninstall(ctx context.Context) error {
@@ -155,5 +156,5 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 	}
 	_ = os.Remove(filepath.Dir(config.DefaultExtension))     // unless it has somebody else's files
 	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
-	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.Binary, etcDir)...)
+	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.Binary, etcDir)...)
 }

@@ -54,7 +54,7 @@ func (m *machine) storageSuits(ctx context.Context) bool {
 	driver, _ := run(ctx, "docker", "info", "--format", "{{.Driver}}")
 	kind, options := dockerFilesystem(ctx)
 	if driver == "" { // it is not running, so an earlier set-up or its file system has to tell
-		return m.record.Started["docker.service"] != "" || (kind == "xfs" && strings.Contains(options, "prjquota"))
+		return m.record.Started[dockerUnit] != "" || (kind == "xfs" && strings.Contains(options, "prjquota"))
 	}
 	return driver == "btrfs" || driver == "zfs" || (driver == "overlay2" && kind == "xfs" && strings.Contains(options, "prjquota"))
 }

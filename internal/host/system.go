@@ -142,6 +142,15 @@ func filesStep(name string, files func() ([]file, error)) step {
 			}
 			return err == nil
 		},
+		changes: func() (paths []string) {
+			all, _ := files()
+			for _, f := range all {
+				if !f.isWritten() {
+					paths = append(paths, f.path)
+				}
+			}
+			return paths
+		},
 		apply: func(context.Context) error {
 			all, err := files()
 			for _, f := range all {
@@ -170,7 +179,7 @@ func fileDigest(path string) string {
 
 func copyStep(name, program, to string) step {
 	return step{
-		name: name,
+		name: name, changes: changing(to),
 		done: func(context.Context) bool { return exists(to) && fileDigest(program) == fileDigest(to) },
 		apply: func(context.Context) error {
 			f, err := os.Open(program)

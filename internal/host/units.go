@@ -116,37 +116,44 @@ func envFile(path string, variables map[string]string) (file, error) {
 	return file{path: path, content: []byte(text.String()), mode: 0o600}, nil
 }
 
+func inputsDigest(paths []string) string {
+	sum := sha256.New()
+	for _, path := range paths {
+		sum.Write([]byte(fileDigest(path) + "\n"))
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
+}
+
 // serviceStep keeps a unit enabled and running, and restarts it if any of the
 // files that it reads has changed since it last started.
 func (m *machine) serviceStep(unit string, inputs []string, ready func(context.Context) error) step {
-	digest := func() string {
-		sum := sha256.New()
-		for _, path := range inputs {
-			sum.Write([]byte(fileDigest(path) + "\n"))
-		}
-		return fmt.Sprintf("%x", sum.Sum(nil)[:8])
-	}
 	return step{
-		name: "start " + unit,
+		name: "start " + unit, needs: inputs, changes: changing(unit),
+		rename: func(ctx context.Context) string {
+			if succeeds(ctx, "systemctl", "is-active", unit) {
+				return "restart " + unit
+			}
+			return "start " + unit
+		},
 		done: func(ctx context.Context) bool {
-			return m.record.Started[unit] == digest() &&
+			return m.record.Started[unit] == inputsDigest(inputs) &&
 				succeeds(ctx, "systemctl", "is-active", unit) && succeeds(ctx, "systemctl", "is-enabled", unit)
 		},
 		apply: func(ctx context.Context) error {
 			verb := "restart"
-			if m.record.Started[unit] == digest() {
+			if m.record.Started[unit] == inputsDigest(inputs) {
 				verb = "start"
 			}
 			err := runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "enable", unit}, []string{"systemctl", verb, unit})
 			if err == nil {
-				err = await(ctx, 2*time.Minute, func() error { return ready(ctx) })
+				err = await(ctx, 5*time.Minute, func() error { return ready(ctx) })
 			}
 			if err != nil {
 				const lines = 12
 				log, _ := run(context.WithoutCancel(ctx), "journalctl", "--unit", unit, "--lines", strconv.Itoa(lines), "--output", "cat", "--no-pager")
 				return fmt.Errorf("%w\nIts log ends:\n%s", err, log)
 			}
-			m.record.Started[unit] = digest()
+			m.record.Started[unit] = inputsDigest(inputs)
 			return m.save()
 		},
 	}
