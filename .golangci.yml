@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, duckdb_arrow]
+  build-tags: [e2e, vm, duckdb_arrow]
 
 formatters:
   enable: [gofmt, goimports]

@@ -24,7 +24,7 @@ xterm := hubserver/internal/pages/static/xterm
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
-.PHONY: dev test build install release docs e2e bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
+.PHONY: dev test build install release docs e2e e2e-host bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
 .PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -64,6 +64,10 @@ docs: lint-tools
 
 e2e: testbed-needs
 	$(with_tools) scripts/e2e
+
+e2e-host: bin/terraform-provider-sandhub bin/sandhub_linux_amd64
+	scripts/install-tools host
+	$(with_tools) scripts/e2e-host
 
 bench: testbed-needs
 	scripts/install-tools bench

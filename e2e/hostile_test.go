@@ -38,7 +38,7 @@ func attempts(panel, victim, victimURL string) string {
 func TestFieldCase17AHostilePageGainsNoAdminPower(t *testing.T) {
 	for name, domain := range map[string]string{"one origin": "", "an origin each": "boxes.lab.test"} {
 		t.Run(name, func(t *testing.T) {
-			cert, key := selfSigned(t)
+			cert, key := rig.SelfSigned(t)
 			listen, adminPort := rig.FreeAddress(t), rig.Port(rig.FreeAddress(t))
 			hubURL, panel := "https://lab.test:"+rig.Port(listen), "https://lab.test:"+adminPort+"/hub/admin"
 			serveProcesses(t, fmt.Sprintf(`

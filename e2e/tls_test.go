@@ -6,10 +6,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,14 +23,6 @@ func serveProcesses(t *testing.T, config string) *rig.Process {
 	hub := rig.Start(t, rig.Secrets, rig.Path("bin/sandhub"), "serve", "--config", file)
 	hub.AwaitOutput("the hub is up")
 	return hub
-}
-
-func selfSigned(t *testing.T) (cert, key string) {
-	dir := t.TempDir()
-	cert, key = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	rig.Run(t, "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "1", "-subj", "/CN=lab.test",
-		"-addext", "subjectAltName=DNS:lab.test,DNS:*.boxes.lab.test,IP:127.0.0.1", "-out", cert, "-keyout", key)
-	return cert, key
 }
 
 // presented waits for a certificate for name that roots vouch for, and that is not old.
@@ -52,18 +42,10 @@ func presented(t *testing.T, address, name string, roots *x509.CertPool, old *x5
 	return leaf
 }
 
-func trusting(t *testing.T, files ...string) *x509.CertPool {
-	roots := x509.NewCertPool()
-	for _, file := range files {
-		roots.AppendCertsFromPEM([]byte(rig.Run(t, "cat", file)))
-	}
-	return roots
-}
-
 func TestCertificateFilesAreReadAgainWhenTheyChange(t *testing.T) {
-	cert, key := selfSigned(t)
-	nextCert, nextKey := selfSigned(t)
-	listen, roots := rig.FreeAddress(t), trusting(t, cert, nextCert)
+	cert, key := rig.SelfSigned(t)
+	nextCert, nextKey := rig.SelfSigned(t)
+	listen, roots := rig.FreeAddress(t), rig.Trusting(t, cert, nextCert)
 	serveProcesses(t, fmt.Sprintf("listen = %q\nurl = \"https://lab.test\"\ntls {\ncert_file = %q\nkey_file = %q\n}", listen, cert, key))
 	old := presented(t, listen, "lab.test", roots, nil)
 	if os.Rename(nextKey, key) != nil || os.Rename(nextCert, cert) != nil {
@@ -75,26 +57,11 @@ func TestCertificateFilesAreReadAgainWhenTheyChange(t *testing.T) {
 func TestTheHubGetsAndRenewsCertificatesByACME(t *testing.T) {
 	rig.Testbed(t)
 	const life = 20 * time.Second
-	cert, key := selfSigned(t)
-	listen, plain, directory, management := rig.FreeAddress(t), rig.FreeAddress(t), rig.FreeAddress(t), rig.FreeAddress(t)
+	listen, plain, directory := rig.FreeAddress(t), rig.FreeAddress(t), rig.FreeAddress(t)
 	dns, dnsControl := rig.FreeAddress(t), rig.FreeAddress(t)
 	rig.Start(t, nil, "pebble-challtestsrv", "-dns01", dns, "-management", dnsControl, "-http01", "", "-https01", "", "-tlsalpn01", "", "-defaultIPv6", "")
-	pebble := rig.Start(t, []string{"PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0", "PEBBLE_AUTHZREUSE=0"}, "pebble", "-dnsserver", dns, "-config",
-		rig.WriteFile(t, "pebble.json", fmt.Sprintf(`{"pebble": {"listenAddress": %q, "managementListenAddress": %q, "certificate": %q, "privateKey": %q,
-			"httpPort": %s, "tlsPort": %s, "certificateValidityPeriod": %d}}`, directory, management, cert, key, rig.Port(plain), rig.Port(listen), life/time.Second)))
-	pebble.AwaitOutput("ACME directory available")
-	roots := x509.NewCertPool()
-	rig.Eventually(t, func() error {
-		client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusting(t, cert)}}}
-		resp, err := client.Get("https://" + management + "/roots/0")
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		root, err := io.ReadAll(resp.Body)
-		roots.AppendCertsFromPEM(root)
-		return err
-	})
+	cert, issuer := rig.Pebble{Listen: directory, HTTPPort: rig.Port(plain), TLSPort: rig.Port(listen), Life: life, Flags: []string{"-dnsserver", dns}}.Start(t)
+	roots := rig.Trusting(t, issuer)
 	config := func(top, inTLS string) string {
 		return fmt.Sprintf("listen = %q\nurl = \"https://lab.test\"\n%s\ntls {\nacme_directory = \"https://%s/dir\"\nacme_ca_file = %q\n%s\n}", listen, top, directory, cert, inTLS)
 	}

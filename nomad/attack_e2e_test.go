@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // underAttack runs a test beside a neighbour. The test calls unharmed while its attack is at its worst.
@@ -147,23 +148,35 @@ func TestFieldCase20ACPUBurnerGetsOnlyItsQuota(t *testing.T) {
 // cpuPerPeriod measures in the scheduler's own periods of 100 ms, so that a busy machine changes nothing.
 func (h *testHub) cpuPerPeriod(id string) (milliCPU int, throttled bool) {
 	file := cgroupFile(h.t, h.inspect(id, "{{.State.Pid}}"), "cpu", "cpu.stat", "cpu.stat")
-	counter := func(name string) int {
-		text, _ := os.ReadFile(file)
-		_, rest, _ := strings.Cut(string(text), name+" ")
-		value, _, _ := strings.Cut(rest, "\n")
-		return number(h.t, value)
-	}
-	used := func() time.Duration {
+	sample := func() (stat string, used time.Duration) {
 		stats, err := h.Stats(h.t.Context(), id)
 		if err != nil {
 			h.t.Fatal(err)
 		}
-		return stats.CPUTime
+		return string(must(os.ReadFile(file))), stats.CPUTime
 	}
-	periods, throttles, before := counter("nr_periods"), counter("nr_throttled"), used()
-	eventually(h.t, "ten periods", func() bool { return counter("nr_periods") >= periods+10 })
-	spent := used() - before
-	return int(spent.Microseconds()) / 100 / (counter("nr_periods") - periods), counter("nr_throttled") > throttles
+	if h.inspect(id, "{{.HostConfig.Runtime}}") == agent.KataRuntime { // the guest's kernel does the throttling
+		sample = func() (string, time.Duration) {
+			stat := h.sh(id, "cat /sys/fs/cgroup/cpu.stat")
+			return stat, time.Duration(counter(h.t, stat, "usage_usec")) * time.Microsecond
+		}
+	}
+	first, before := sample()
+	var last string
+	var after time.Duration
+	rise := func(name string) int { return counter(h.t, last, name) - counter(h.t, first, name) }
+	eventually(h.t, "ten periods", func() bool {
+		last, after = sample()
+		return rise("nr_periods") >= 10*slowness
+	})
+	return int((after - before).Microseconds()) / 100 / rise("nr_periods"), rise("nr_throttled") > 0
+}
+
+// counter reads from lines that each have a name and a number.
+func counter(t *testing.T, lines, name string) int {
+	t.Helper()
+	_, rest, _ := strings.Cut("\n"+lines, "\n"+name+" ")
+	return number(t, strings.Fields(rest + " none")[0])
 }
 
 func number(t *testing.T, text string) int {

@@ -16,6 +16,12 @@ func (g guest) namespace(t *testing.T) string {
 	return host(t, "docker", "inspect", "--format", "{{.NetworkSettings.SandboxKey}}", g.container)
 }
 
+// hasOwnStack reports Kata, which adds a tap, and gVisor's netstack, which takes the address away.
+func (g guest) hasOwnStack(t *testing.T) bool {
+	interfaces := g.asRoot(t, "ip -br address")
+	return strings.Contains(interfaces, "_kata") || !strings.Contains(interfaces, g.address+"/")
+}
+
 // asRoot does to a sandbox's interface what one who had taken over its kernel could.
 func (g guest) asRoot(t *testing.T, script string) string {
 	output, _ := exec.Command("nsenter", "--net="+g.namespace(t), "sh", "-ec", script).CombinedOutput()

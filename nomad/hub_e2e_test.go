@@ -17,9 +17,6 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// patience turns a hang into a failure. It says nothing about speed.
-const patience = time.Minute
-
 var webApp = []string{"serve", ":{port}", "/www"}
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -32,7 +29,7 @@ func baseSpec(class string, command ...string) sandbox.Spec {
 }
 
 func eachRuntime(t *testing.T, test func(t *testing.T, class string)) {
-	for _, class := range []string{"gvisor", "runc"} {
+	for _, class := range runtimes {
 		t.Run(class, func(t *testing.T) { test(t, class) })
 	}
 }

@@ -207,3 +207,13 @@ func TestIdleSandboxReapsOrphans(t *testing.T) {
 		eventually(t, "the orphan to go", func() bool { _, gone := h.try(id, "[ ! -e /proc/"+orphan+"/stat ]"); return gone })
 	})
 }
+
+func TestIdleSandboxEndsOnSIGTERM(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		h := newHub(t)
+		id := h.run(baseSpec(class))
+		eventually(t, "its trap to be set", func() bool { return strings.Contains(h.sh(id, "ps -o ppid"), " 1\n") })
+		host(t, "docker", "kill", "--signal", "TERM", h.container(id))
+		h.await(id, sandbox.Ended)
+	})
+}

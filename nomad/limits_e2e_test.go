@@ -38,7 +38,12 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 		h := newHub(t)
 		spec := baseSpec(class)
 		spec.Limits.MemoryBytes = 150<<20 + 8192 // not what Nomad would set
-		pid := h.inspect(h.run(spec), "{{.State.Pid}}")
+		id := h.run(spec)
+		if class == "kata" { // they are the guest's
+			h.want(id, "cd /sys/fs/cgroup; cat cpu.max memory.max; ulimit -Hu", "70000 100000\n157294592\n300")
+			return
+		}
+		pid := h.inspect(id, "{{.State.Pid}}")
 		for _, limit := range [][4]string{
 			{"cpu", "cpu.cfs_quota_us", "cpu.max", "70000"},
 			{"memory", "memory.limit_in_bytes", "memory.max", "157294592"},
@@ -54,7 +59,7 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 	})
 }
 
-// Kata cannot run here, so its job runs under runc, to which the wrapper adds no rlimit.
+// The testbed has no Kata, so its job runs under runc, to which the wrapper adds no rlimit.
 func TestKatasProcessLimitReachesAnExec(t *testing.T) {
 	h := newHub(t)
 	spec := baseSpec("runc")
@@ -82,7 +87,7 @@ func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {
 		h.want(id, "grep -c -E ' /(alloc|local|secrets) ' /proc/mounts; find /alloc /local /secrets -mindepth 1 2>/dev/null", "0")
 		h.want(id, "grep -E ' (/|/etc/hosts) ' /proc/mounts | cut -d' ' -f4 | cut -c1-2", "ro\nro")
 		h.want(id, "cp /bin/busybox /tmp/echo && /tmp/echo tmp && cp /bin/busybox echo && ./echo home", "tmp\nhome")
-		if class == "runc" { // gVisor does not show it, and honours no setuid bit
+		if class != "gvisor" { // it does not show it, and honours no setuid bit
 			h.want(id, "grep -h NoNewPrivs /proc/1/status /proc/self/status | cut -f2", "1\n1")
 		}
 		if shared := h.sh(id, "uname -r") == host(t, "uname", "-r"); shared != (class == "runc") {
@@ -106,6 +111,21 @@ func TestDiskIsWritableUpToItsLimit(t *testing.T) {
 				t.Errorf("80 MiB went into %s: %s", file, output)
 			}
 		}
+	})
+}
+
+func TestASandboxOutlivesAFullDisk(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		h, spec := newHub(t), baseSpec(class)
+		spec.Limits.DiskBytes = 64 * mebibyte
+		id := h.run(spec)
+		if output, ok := h.try(id, "dd if=/dev/zero of=f bs=1M count=100 conv=fsync"); ok {
+			t.Errorf("it all went in: %s", output)
+		}
+		eventually(t, "room to write again", func() bool {
+			_, ok := h.try(id, "rm -f f; sync; dd if=/dev/zero of=f bs=1M count=8 conv=fsync")
+			return ok
+		})
 	})
 }
 

@@ -3,16 +3,20 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/sandbox/sandboxtest"
 	nodeagent "github.com/sandhub/sandhub/nomad/node"
 )
 
@@ -24,11 +28,19 @@ var (
 	managementToken = os.Getenv("NOMAD_TOKEN")
 	hubToken        = os.Getenv("TESTBED_HUB_TOKEN")
 
+	// The server of e2e/vm has other runtimes than the testbed, and is slower.
+	runtimes    = strings.Split(cmp.Or(os.Getenv("TESTBED_RUNTIMES"), "gvisor,runc"), ",")
+	slowness, _ = strconv.Atoi(cmp.Or(os.Getenv("TESTBED_SLOWNESS"), "1"))
+
+	// patience turns a hang into a failure. It says nothing about speed.
+	patience = time.Duration(slowness) * time.Minute
+
 	// stopAgent stops the node agent that the tests share.
 	stopAgent func()
 )
 
 func TestMain(m *testing.M) {
+	sandboxtest.Patience = patience
 	err := checkTestbed()
 	if err == nil {
 		err = os.Setenv("NOMAD_TOKEN", os.Getenv("TESTBED_NODE_TOKEN"))
@@ -72,7 +84,7 @@ func startAgent() error {
 	}
 	r.nomad.SetSecretID(hubToken)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		if _, err = r.place(ctx, baseSpec("gvisor"), func() {}); err == nil {
+		if _, err = r.place(ctx, baseSpec(runtimes[0]), func() {}); err == nil {
 			return nil
 		}
 		select {

@@ -56,9 +56,9 @@ func (g guest) reaches(t *testing.T, when string, targets []string, want ...stri
 	t.Helper()
 	var script strings.Builder
 	for _, target := range targets {
-		options := "--connect-timeout 1"
+		options := fmt.Sprint("--connect-timeout ", slowness)
 		if slices.Contains(want, target) {
-			options = "--connect-timeout 10 --retry 2 --retry-all-errors" // an earlier ARP question may be about to fail
+			options = fmt.Sprint("--retry 2 --retry-all-errors --connect-timeout ", 10*slowness) // an earlier ARP question may be about to fail
 		}
 		fmt.Fprintf(&script, "curl -s --noproxy '*' %s -o /dev/null http://%s/ && echo %[2]s &\n", options, target)
 	}
@@ -111,9 +111,12 @@ func TestNetwork(t *testing.T) {
 		t.Run("proxy", r.testProxy)
 		t.Run("gateway", r.testGateway)
 		t.Run("survey", r.testSurvey)
-		t.Run("bounds", r.testBounds)
-		t.Run("forgery", r.testForgery)
-		t.Run("IPv6", r.testIPv6)
+		// These act through the node's own stack, in the sandbox's namespace. A sandbox with a stack of its own gets the answers.
+		if !r.full.hasOwnStack(t) {
+			t.Run("bounds", r.testBounds)
+			t.Run("forgery", r.testForgery)
+			t.Run("IPv6", r.testIPv6)
+		}
 		t.Run("repair", r.testRepair)
 		t.Run("agent killed", r.testAgentKilled)
 	})
@@ -161,8 +164,8 @@ func (r *room) testDNS(t *testing.T) {
 
 	leak := func(g guest, servers ...string) bool {
 		name := "x" + newID() + ".test"
-		g.say(fmt.Sprintf(`for s in %s; do timeout 1 nslookup -type=a %s $s & done; curl -m 5 -x %s:%d %[2]s; wait`,
-			strings.Join(servers, " "), name, gatewayAddress, firewall.ProxyPort))
+		g.say(fmt.Sprintf(`for s in %s; do timeout %[5]d nslookup -type=a %[2]s $s & done; curl -m $((5 * %[5]d)) -x %[3]s:%[4]d %[2]s; wait`,
+			strings.Join(servers, " "), name, gatewayAddress, firewall.ProxyPort, slowness))
 		_, asked := r.asked.Load(name + ".")
 		return asked
 	}

@@ -103,7 +103,7 @@ func (w *world) startAgent() {
 	}
 	r := newRunner(w.t, "setup")
 	eventually(w.t, "the node agent", func() bool {
-		_, err := r.place(w.t.Context(), baseSpec("gvisor"), func() {})
+		_, err := r.place(w.t.Context(), baseSpec(runtimes[0]), func() {})
 		return err == nil
 	})
 }

@@ -93,7 +93,7 @@ func (tab *Tab) Front() {
 // Do runs steps in the tab.
 func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 	tab.t.Helper()
-	ctx, cancel := context.WithTimeout(tab.ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(tab.ctx, 2*Patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		text, _ := tab.evaluate(pageText)

@@ -54,10 +54,13 @@ func Run(t testing.TB, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// Patience turns a hang into a failure. It says nothing about speed.
+var Patience = time.Minute
+
 // Eventually waits until check returns nil.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(Patience)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting: %v", err)

@@ -59,7 +59,7 @@ func (h hub) run(t *testing.T, spec sandbox.Spec) string {
 func (h hub) stop(t *testing.T, id string) {
 	t.Helper()
 	// The test's own context has ended by the time that its cleanups run.
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	if err := h.Stop(ctx, id); err != nil {
 		t.Errorf("Stop: %v", err)

@@ -21,6 +21,9 @@ func testTerminal(t *testing.T, target Target) {
 		}
 		s.awaitText(t, "read <héllo>\r\n")
 	})
+	t.Run("first size", func(t *testing.T) {
+		h.interact(t, id, &sandbox.Terminal{Size: size}, `echo "<$(stty size)>"`).awaitText(t, "<30 100>")
+	})
 	t.Run("resize", func(t *testing.T) {
 		resize := make(chan sandbox.Size, 1)
 		s := h.interact(t, id, &sandbox.Terminal{Size: size, Resize: resize}, "while stty size; do sleep 0.05; done")

@@ -12,11 +12,11 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// patience turns a hang into a failure. It says nothing about speed.
-const patience = time.Minute
+// Patience turns a hang into a failure. It says nothing about speed.
+var Patience = time.Minute
 
 func patiently(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	t.Cleanup(cancel)
 	return ctx
 }

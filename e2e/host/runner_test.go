@@ -1,0 +1,46 @@
+//go:build e2e && vm
+
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/sandhub/sandhub/internal/rig"
+)
+
+// hostileTests are those of package nomad that say something of a runtime, the conformance suite among them.
+const hostileTests = "^TestConformance$|^TestNetwork$|^TestFieldCase(19|20)|^TestLimitsAreInTheCgroup$|^TestSandboxHasNoPrivilege" +
+	"|Disk|^TestAnyWorkDir|^TestExecEnds|^TestIdleSandbox"
+
+// asTestbed lets package nomad's tests take the place of the hub and the node agent that set-up
+// installed. All else is as set-up left it: Docker, its storage, Nomad and the runtimes.
+const asTestbed = `
+export TESTBED_DIR=/root/server TESTBED_SLOWNESS=6 NOMAD_ADDR=https://127.0.0.1:4646
+set -a; . /etc/sandhub/private/node.env; set +a
+token() { sed -n "s/.*\"$1\": \"\(.*\)\".*/\1/p" /etc/sandhub/private/host.json; }
+export NOMAD_TOKEN=$(token Management) TESTBED_HUB_TOKEN=$(token Hub) TESTBED_NODE_TOKEN=$(token Node)
+systemctl stop sandhub-hub sandhub-node
+trap 'systemctl start sandhub-node sandhub-hub' EXIT
+[ -e /run/netns/server ] || ip netns attach server 1
+ln -sfn /var/lib/sandhub_docker $TESTBED_DIR/docker
+tar -C $TESTBED_DIR/image -c . | docker import --change 'ENV PATH=/bin' - testbed/busybox:1 >/dev/null
+`
+
+func runRunnerTests(t *testing.T, class, pattern string) {
+	dir := t.TempDir()
+	rig.Run(t, rig.Path("e2e/testbed"), "image", filepath.Join(dir, "image"))
+	rig.Run(t, "env", "-C", rig.Path("."), "CGO_ENABLED=0",
+		"go", "test", "-c", "-trimpath", "-tags", "e2e,vm,netgo,osusergo", "-o", filepath.Join(dir, "nomad.test"), "./nomad")
+	archive := filepath.Join(t.TempDir(), "tests.tar")
+	rig.Run(t, "tar", "-C", dir, "-cf", archive, ".")
+	feedFile(t, archive, "mkdir -p server; tar -C server -x")
+	install(t, "nftables curl git busybox-static")
+
+	tests := onServer(asTestbed + "TESTBED_RUNTIMES=" + class + " server/nomad.test -test.v -test.timeout 3h -test.run '" + pattern + "'")
+	tests.Stdout, tests.Stderr = t.Output(), os.Stderr
+	if err := tests.Run(); err != nil {
+		t.Error(err)
+	}
+}
