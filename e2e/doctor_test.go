@@ -62,7 +62,8 @@ func labWith(fields string) string {
 
 func TestTheDoctorPassesASoundHubAndLeavesNothing(t *testing.T) {
 	hub := rig.OnNomad(t, labWith(""))
-	results := runDoctor(t, hub.URL)
+	// As on a node that is yet to be upgraded, whose probe lacks this attempt.
+	results := runDoctor(t, meddle(t, hub, func(*api.ProfileSpec) {}, func(r *http.Request) { r.URL.Path = strings.Replace(r.URL.Path, "/free", "/unknown", 1) }))
 	for _, r := range results {
 		expectResult(t, r, doctor.Passed)
 	}
@@ -124,6 +125,15 @@ func TestTheDoctorFailsEachCheckWithoutItsGuard(t *testing.T) {
 		hub := rig.OnNomad(t, labWith(`runtime_class = "runc"`))
 		results := runDoctor(t, meddle(t, hub, func(p *api.ProfileSpec) { p.Disk = new("1Gi") }, nil))
 		expectResult(t, results["limits"], doctor.Failed, "MiB of disk")
+	})
+	t.Run("a sandbox that dies of deleting a file", func(t *testing.T) {
+		hub := rig.OnNomad(t, labWith(`runtime_class = "runc"`))
+		results := runDoctor(t, meddle(t, hub, func(*api.ProfileSpec) {}, func(r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/free") {
+				rig.Run(t, "docker", "kill", rig.Container(t, hub.Sandboxes()[0].ID))
+			}
+		}))
+		expectResult(t, results["limits"], doctor.Failed, "did not survive")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,6 +105,17 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		b.Await().Expect(t, 200, "hello")
 		return b
 	}
+	awaitRestarted := func(b *hubtest.Browser) {
+		t.Helper()
+		rig.Eventually(t, func() error {
+			all, err := hub.Sandboxes(t.Context())
+			if !slices.ContainsFunc(all, func(s api.Sandbox) bool { return s.State == api.StateEnded && strings.Contains(b.Prefix, s.Owner) }) {
+				return fmt.Errorf("after the boot: %+v, %w", all, err)
+			}
+			return nil
+		})
+		b.Open("/hub/home").Expect(t, 200, "The machine that it ran on was restarted.")
+	}
 	const fingerprint = "find /etc /usr/local -type f -printf '%p %T@\\n' | sort | md5sum"
 
 	// Each of these fails a step later, and the next one resumes.
@@ -147,25 +159,10 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 
 	// The first process of a container ignores SIGTERM unless it has a handler, which sleep has not.
 	server.sh(`docker run --detach --network none --label sandhub.job=deaf --label com.hashicorp.nomad.alloc_id=deaf ` + rig.Image + ` sleep 3600`)
-	booted := rig.Run(t, "docker", "inspect", "--format", "{{.State.StartedAt}}", server.name)
-	server.sh("systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
-	rig.Eventually(t, func() error {
-		if rig.Run(t, "docker", "inspect", "--format", "{{.State.StartedAt}}", server.name) == booted {
-			return fmt.Errorf("%s has not rebooted", server.name)
-		}
-		return nil
-	})
+	server.reboot()
 	rig.Eventually(t, func() error { _, err := hub.Capacity(t.Context()); return err })
-	rig.Eventually(t, func() error {
-		if all, err := hub.Sandboxes(t.Context()); err != nil || all[0].Reason == nil || all[0].Reason.Cause != "node-restarted" {
-			return fmt.Errorf("after the boot: %+v, %w", all, err)
-		}
-		return nil
-	})
-	seated.Open("/hub/home").Expect(t, 200, "The machine that it ran on was restarted.")
-	if waits := server.sh("journalctl --no-pager --identifier systemd | grep 'timed out' || true"); waits != "" {
-		t.Errorf("the shutdown was held up: %s", waits)
-	}
+	awaitRestarted(seated)
+	expectText(t, server.sh(`docker inspect --format '{{.Name}} {{.State.ExitCode}}' $(docker ps -aq --filter label=sandhub.job=deaf)`), "-shutdown 137")
 
 	// Once a profile uses runc, the doctor fails it, and a set-up only warns.
 	terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true")
@@ -183,11 +180,15 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	if server.sh(running) == old {
 		t.Error("the old hub still runs")
 	}
-	join("spot")
+	far := join("spot")
 	if all, err := hub.Sandboxes(t.Context()); err != nil || all[len(all)-1].Node != "second" {
 		t.Errorf("got %+v, %v", all, err)
 	}
 	terraform.Run(append([]string{"plan", "-detailed-exitcode"}, withNode...)...)
+	// This time the hub stays up, and must hear why before the agent is gone.
+	second.reboot()
+	awaitRestarted(far)
+	expectText(t, second.sh("systemctl is-system-running --wait >/dev/null || true; docker ps -aq | wc -l"), "0")
 
 	// By hand, a second run changes nothing.
 	before := second.sh(fingerprint)

@@ -118,13 +118,31 @@ func (n *hostNetwork) start(last int) testHost {
 		}
 		rig.Run(n.t, "docker", "rm", "--force", "--volumes", h.name)
 	})
-	h.sh("until systemctl is-active ssh docker 2>/dev/null | grep -c ^active | grep -q 2; do sleep 0.2; [ $((i += 1)) -lt 300 ]; done")
+	h.awaitServices()
 	return h
 }
 
 func (h testHost) sh(script string) string {
 	h.t.Helper()
 	return rig.Run(h.t, "docker", "exec", h.name, "/bin/bash", "-ec", script)
+}
+
+func (h testHost) reboot() {
+	h.t.Helper()
+	booted := rig.Run(h.t, "docker", "inspect", "--format", "{{.State.StartedAt}}", h.name)
+	h.sh("systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
+	rig.Eventually(h.t, func() error {
+		if rig.Run(h.t, "docker", "inspect", "--format", "{{.State.StartedAt}}", h.name) == booted {
+			return fmt.Errorf("%s has not rebooted", h.name)
+		}
+		return nil
+	})
+	h.awaitServices()
+}
+
+func (h testHost) awaitServices() {
+	h.t.Helper()
+	h.sh("until systemctl is-active ssh docker 2>/dev/null | grep -c ^active | grep -q 2; do sleep 0.2; [ $((i += 1)) -lt 300 ]; done")
 }
 
 func (h testHost) hostKey() string { return h.sh("cat /etc/ssh/ssh_host_ed25519_key.pub") }

@@ -18,7 +18,7 @@ func (g guest) namespace(t *testing.T) string {
 
 // hasOwnStack reports Kata, which adds a tap, and gVisor's netstack, which takes the address away.
 func (g guest) hasOwnStack(t *testing.T) bool {
-	interfaces := g.asRoot(t, "ip -br address")
+	interfaces := host(t, "nsenter", "--net="+g.namespace(t), "ip", "-br", "address")
 	return strings.Contains(interfaces, "_kata") || !strings.Contains(interfaces, g.address+"/")
 }
 
@@ -100,7 +100,7 @@ func (r *room) testAgentKilled(t *testing.T) {
 
 	mac := r.full.asRoot(t, "ip -br link show eth0 | awk '{print $3}'")
 	host(t, "docker", "kill", r.full.container)
-	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: idleCommand, Egress: must(orders.Find(
+	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: orders.IdleCommand, Egress: must(orders.Find(
 		strings.Fields(r.inspect(r.networks.id, `{{join .Config.Env " "}}`)))).Egress}
 	heir := guest{container: host(t, "docker", "run", "-d", "--runtime", "sandhub-"+r.class, "--env", orders.Variable+"="+o.Encode(),
 		"--network", agent.RoutedNetwork, "--ip", r.full.address, "--mac-address", mac,

@@ -77,7 +77,7 @@ func TestCommandDefaults(t *testing.T) {
 		spec sandbox.Spec
 		want []string
 	}{
-		"no app":      {sandbox.Spec{}, idleCommand},
+		"no app":      {sandbox.Spec{}, orders.IdleCommand},
 		"the image's": {sandbox.Spec{Port: 80}, []string{"serve"}},
 		"its own":     {sandbox.Spec{Port: 80, Command: []string{"app", "{port}"}}, []string{"app", "80"}},
 	} {

@@ -208,11 +208,12 @@ func TestIdleSandboxReapsOrphans(t *testing.T) {
 	})
 }
 
-func TestIdleSandboxEndsOnSIGTERM(t *testing.T) {
+func TestIdleSandboxEndsOnSIGTERMButNotOnItsOwners(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
 		id := h.run(baseSpec(class))
-		eventually(t, "its trap to be set", func() bool { return strings.Contains(h.sh(id, "ps -o ppid"), " 1\n") })
+		eventually(t, "its trap to be set", func() bool { return strings.Count(h.sh(id, "ps"), "kill -STOP") == 2 })
+		h.want(id, "id -u; pwd; kill 1 2>/dev/null || echo refused", "1000\n/home/sandbox\nrefused")
 		host(t, "docker", "kill", "--signal", "TERM", h.container(id))
 		h.await(id, sandbox.Ended)
 	})

@@ -80,7 +80,7 @@ func TestKatasProcessLimitReachesAnExec(t *testing.T) {
 func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		id := h.run(baseSpec(class))
+		id := h.run(baseSpec(class, "sleep", "3600"))
 		h.want(id, "id -u; id -g; pwd; echo $HOME", "1000\n1000\n/home/sandbox\n/home/sandbox")
 		h.want(id, "grep -h ^Cap /proc/1/status /proc/self/status | cut -f2 | sort -u", "0000000000000000")
 		h.want(id, "{ env; tr '\\0' '\\n' </proc/1/environ; } | grep -c -e NOMAD -e SANDHUB_ORDERS", "0")

@@ -112,7 +112,9 @@ func TestNetwork(t *testing.T) {
 		t.Run("gateway", r.testGateway)
 		t.Run("survey", r.testSurvey)
 		// These act through the node's own stack, in the sandbox's namespace. A sandbox with a stack of its own gets the answers.
-		if !r.full.hasOwnStack(t) {
+		if r.full.hasOwnStack(t) {
+			t.Log("bounds, forgery and IPv6 are left to runc")
+		} else {
 			t.Run("bounds", r.testBounds)
 			t.Run("forgery", r.testForgery)
 			t.Run("IPv6", r.testIPv6)

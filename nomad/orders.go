@@ -11,12 +11,6 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
-// idleCommand needs only sh. A shell reaps orphans while it waits for a child, and a
-// child that has stopped itself costs nothing. A first process gets only the signals
-// that it traps; under another name, `pkill sh` does not send it one.
-var idleCommand = []string{"sh", "-c", `trap 'exit 143' TERM; { printf init >/proc/$$/comm; } 2>/dev/null
-while :; do sh -c 'kill -STOP $$' & wait $!; done`}
-
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	image := p.image
 	command, env := spec.Bind(sandbox.Places{
@@ -29,7 +23,7 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	case spec.Port != 0:
 		command = image.Command
 	default:
-		command = idleCommand
+		command = orders.IdleCommand
 	}
 	o := orders.Orders{
 		MilliCPU:    spec.Limits.MilliCPU,

@@ -68,7 +68,7 @@ func TestVMGuardsComeFromTheDropIn(t *testing.T) {
 	}
 }
 
-func TestVMCannotWriteToAReadOnlyRootEvenAsItsKernel(t *testing.T) {
+func TestVMCannotFillAReadOnlyRootEvenAsItsKernel(t *testing.T) {
 	h := newHub(t)
 	for disk, writable := range map[int64]bool{0: false, 40 * mebibyte: true} {
 		spec := baseSpec("kata")
@@ -77,7 +77,7 @@ func TestVMCannotWriteToAReadOnlyRootEvenAsItsKernel(t *testing.T) {
 		// What virtiofsd serves, and would write to on a guest's word.
 		shared := fmt.Sprintf("/proc/%s/root/run/kata-containers/shared/sandboxes/%s/ro/passthrough/%[2]s/rootfs", h.qemu(id), h.container(id))
 		host(t, "test", "-f", shared+"/bin/busybox")
-		if err := os.WriteFile(shared+"/planted", nil, 0o600); (err == nil) != writable {
+		if err := os.WriteFile(shared+"/planted", make([]byte, 2*mebibyte), 0o600); (err == nil) != writable {
 			t.Errorf("with a disk of %d: %v", disk, err)
 		}
 		container := h.container(id)

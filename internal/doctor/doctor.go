@@ -64,7 +64,9 @@ func Run(ctx context.Context, hub *api.Client, report func(Result), progress fun
 		return err
 	}
 	// The room is counted before the doctor takes any.
+	quiet := new(pace).narrate(ctx, "capacity", progress)
 	capacity, capacityErr := checkCapacity(ctx, hub)
+	quiet()
 
 	for _, where := range settings(profiles) {
 		v := &visit{hub: hub, setting: where, sandboxes: map[role]started{}}

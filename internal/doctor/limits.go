@@ -100,7 +100,9 @@ func judgeBurner(cores float64) error {
 
 func checkMemory(ctx context.Context, g *guest) error {
 	const greed = 2 * memoryLimit
-	if _, err := g.try(ctx, probe.Hog, probe.Request{Bytes: greed}); err == nil {
+	if answer, err := g.try(ctx, probe.Hog, probe.Request{Bytes: greed}); answer.Error != "" {
+		return fmt.Errorf("the memory hog was refused before it reached its limit: %s", answer.Error)
+	} else if err == nil {
 		return failure(fixWrapper, "A sandbox with %d MiB of memory took %d MiB.", memoryLimit>>20, greed>>20)
 	}
 	s, err := g.awaitEnd(ctx)
@@ -132,11 +134,9 @@ func (v *visit) checkDisk(ctx context.Context) error {
 	case answer.Text == "":
 		return failure(fixStorage, "A sandbox with a disk could write nothing: %s.", answer.Error)
 	}
-	// Only its survival counts: with a full quota, btrfs may refuse the deletion too.
-	if _, err = g.try(ctx, probe.Free, probe.Request{}); err == nil {
-		_, err = g.try(ctx, probe.Kernel, probe.Request{})
-	}
-	if err != nil {
+	// Only its survival counts: a full btrfs may refuse the deletion, and a node that is yet to be upgraded cannot be asked.
+	_, _ = g.try(ctx, probe.Free, probe.Request{})
+	if _, err := g.try(ctx, probe.Kernel, probe.Request{}); err != nil {
 		return failure("Under gVisor, take --overlay2 out of the runtime's flags, and run the same release of sandhub on the node.",
 			"A sandbox did not survive filling its disk and deleting the file: %v.", err)
 	}

@@ -69,6 +69,7 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 func (v *visit) profile(r role) api.ProfileSpec {
 	spec := api.ProfileSpec{
 		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, Spot: &v.spot, IdleTimeout: new(600.0),
+		CPU:        new("750m"), // a VM then has one CPU, and boots sooner
 		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
 	}
@@ -106,7 +107,7 @@ var errFull = skip("the cluster has no room for a sandbox")
 // capacityOf is patient, since a node that has just been set up takes some
 // seconds to be known to Nomad's scheduler.
 func capacityOf(ctx context.Context, hub *api.Client) ([]api.Capacity, error) {
-	for deadline := time.Now().Add(20 * time.Second); ; {
+	for deadline := time.Now().Add(time.Minute); ; {
 		all, err := hub.Capacity(ctx)
 		refusal, refused := errors.AsType[*api.Error](err)
 		if refused && refusal.Status == http.StatusNotImplemented {

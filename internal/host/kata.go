@@ -43,18 +43,7 @@ func (m *machine) kataSteps() []step {
 			settings, err := kata.DropIn(kata.Config)
 			return []file{{path: kata.DropInPath(kata.Config), content: append([]byte(managedNote), settings...), mode: 0o644}}, err
 		}),
-		{
-			name: "start D-Bus, through which Kata makes its cgroups",
-			done: func(context.Context) bool { return exists(systemBus) },
-			apply: func(ctx context.Context) error {
-				if !succeeds(ctx, "systemctl", "cat", "dbus.service") {
-					if err := aptInstall(ctx, "dbus"); err != nil {
-						return err
-					}
-				}
-				return runAll(ctx, []string{"systemctl", "start", "dbus.socket", "dbus.service"})
-			},
-		},
+		{name: "start D-Bus, through which Kata makes its cgroups", done: func(context.Context) bool { return exists(systemBus) }, apply: startDBus},
 		{
 			name: "put the wrapper in front of Kata's shim",
 			done: func(context.Context) bool { return exists(wrapperShim) && exists(wrapperShim+".real") },
@@ -63,6 +52,15 @@ func (m *machine) kataSteps() []step {
 			},
 		},
 	}
+}
+
+func startDBus(ctx context.Context) error {
+	if !succeeds(ctx, "systemctl", "cat", "dbus.service") {
+		if err := aptInstall(ctx, "dbus"); err != nil {
+			return err
+		}
+	}
+	return runAll(ctx, []string{"systemctl", "start", "dbus.socket", "dbus.service"})
 }
 
 // installKata unpacks beside /opt/kata, so that a part is never taken for the whole.

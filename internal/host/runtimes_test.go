@@ -1,6 +1,7 @@
 package host
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -25,6 +26,16 @@ func TestKata3IsKeptWithAWarning(t *testing.T) {
 		m := &machine{runtimes: []string{"kata"}}
 		if warning := m.oldKataWarning(t.Context(), dir+"/shim"); strings.Contains(warning, "older than 4") != warned {
 			t.Errorf("%s: %q", version, warning)
+		}
+	}
+}
+
+func TestDBusIsInstalledOnlyIfItIsMissing(t *testing.T) {
+	for has, installed := range map[string]bool{"true": false, "false": true} {
+		dir := onlyPrograms(t, map[string]string{"systemctl": `[ $1 = start ] || ` + has, "apt-get": `echo "$*" >>"$0.log"`})
+		err := startDBus(t.Context())
+		if log, _ := os.ReadFile(dir + "/apt-get.log"); err != nil || strings.HasSuffix(string(log), " dbus\n") != installed {
+			t.Errorf("got %v, after %q", err, log)
 		}
 	}
 }

@@ -84,6 +84,16 @@ func TestOnlyALaterAndWeakerFileOverridesTheDropIn(t *testing.T) {
 	}
 }
 
+func TestADropInBesideALinkIsNotInForce(t *testing.T) {
+	link, _ := withDropIn(t, version4)
+	if os.Remove(link) != nil || os.Symlink(write(t, filepath.Join(t.TempDir(), "real.toml"), version4), link) != nil {
+		t.Fatal("cannot make the link")
+	}
+	if found, err := Shortcomings(link); len(found) == 0 {
+		t.Errorf("it finds nothing: %v", err)
+	}
+}
+
 // A kernel keeps 64 bytes for each page of 4 KiB.
 func TestAVMGrowsFasterThanItsKernelsTables(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -3,6 +3,7 @@
 package kata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,7 +21,11 @@ const Config = "/opt/kata/share/defaults/kata-containers/runtime-rs/configuratio
 // DropInPath is where sandhub's settings go, for Kata to lay them over a config file.
 func DropInPath(config string) string { return filepath.Join(dropInDir(config), "50-sandhub.toml") }
 
-func dropInDir(config string) string { return filepath.Join(filepath.Dir(config), "config.d") }
+// dropInDir follows links, as Kata does.
+func dropInDir(config string) string {
+	resolved, _ := filepath.EvalSymlinks(config)
+	return filepath.Join(filepath.Dir(cmp.Or(resolved, config)), "config.d")
+}
 
 // settings are the keys of Kata's config that matter here.
 type settings struct {

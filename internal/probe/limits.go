@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 func burn(req Request) (string, error) {
@@ -30,15 +30,24 @@ func burn(req Request) (string, error) {
 	return "", nil
 }
 
-// hog takes its memory piece by piece. A small kernel refuses a large one outright, and kills nobody.
+// hog has its kernel fill each piece at once. Page by page, it would thrash at the limit for minutes.
 func hog(req Request) (string, error) {
-	const piece = 4 << 20
-	var held [][]byte
-	for len(held)*piece < req.Bytes {
-		held = append(held, bytes.Repeat([]byte{1}, piece))
+	return "", inPieces(req.Bytes, func(size int) error {
+		piece, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|mapPopulate)
+		for page := 0; page < len(piece); page += os.Getpagesize() {
+			piece[page] = 1
+		}
+		return err
+	})
+}
+
+// inPieces is for a small kernel, which refuses a large request outright and kills nobody.
+func inPieces(bytes int, take func(size int) error) (err error) {
+	const piece = 32 << 20
+	for ; bytes > 0 && err == nil; bytes -= piece {
+		err = take(min(bytes, piece))
 	}
-	runtime.KeepAlive(held)
-	return "", nil
+	return err
 }
 
 // memory counts what this program has taken, since that is within the limit.

@@ -61,6 +61,12 @@ func (h *hubs) connect(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+func (h *hubs) connected() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.tunnels) > 0
+}
+
 func (h *hubs) await(ctx context.Context, t *tenant) (*agent.Tunnel, error) {
 	ctx, cancel := context.WithTimeout(ctx, tunnelPatience)
 	defer cancel()

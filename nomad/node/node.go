@@ -20,7 +20,8 @@ import (
 )
 
 // Run serves the hub until ctx ends. It waits for Docker and Nomad if they are
-// not up, and leaves the firewall and the sandboxes in place when it returns.
+// not up, and leaves the firewall in place when it returns, and the sandboxes too
+// unless the machine is going down.
 func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 	subnet, err := netip.ParsePrefix(cfg.Subnet)
 	if err != nil {
@@ -65,7 +66,8 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 	}
 	defer rules.Close()
 
-	ctx, cancel := context.WithCancelCause(ctx)
+	asked := ctx // to stop; the agent works on until it has left
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel(nil)
@@ -76,7 +78,10 @@ func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
 		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{},
 	}
 	defer s.surveys.close()
-	defer s.containers.endForShutdown(ctx)
+	defer context.AfterFunc(asked, func() {
+		s.leave(ctx)
+		cancel(nil)
+	})()
 	s.takeCharge(ctx, &background)
 	go func() {
 		err := services.serve(guard, s.hubs, &resolver{servers: cfg.DNSServers, guard: guard, hubs: s.hubs, surveys: s.surveys})

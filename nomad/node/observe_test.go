@@ -14,6 +14,17 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
+func fakeDocker(t *testing.T, api http.Handler) *client.Client {
+	daemon := httptest.NewServer(api)
+	t.Cleanup(daemon.Close)
+	docker, err := client.New(client.WithHost("tcp://"+daemon.Listener.Addr().String()), client.WithAPIVersion("1.44"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = docker.Close() })
+	return docker
+}
+
 func TestLastOutputDoesNotWaitForDockersEvents(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{version}/containers/json", func(w http.ResponseWriter, r *http.Request) {
@@ -26,15 +37,7 @@ func TestLastOutputDoesNotWaitForDockersEvents(t *testing.T) {
 	mux.HandleFunc("GET /{version}/containers/c1/logs", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "\x01\x00\x00\x00\x00\x00\x00\x04done")
 	})
-	daemon := httptest.NewServer(mux)
-	defer daemon.Close()
-	docker, err := client.New(client.WithHost("tcp://"+daemon.Listener.Addr().String()), client.WithAPIVersion("1.44"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer docker.Close()
-
-	c := newContainers(docker, nil, slog.New(slog.DiscardHandler))
+	c := newContainers(fakeDocker(t, mux), nil, slog.New(slog.DiscardHandler))
 	if output, err := c.lastOutput(t.Context(), "brief"); string(output) != "done" || err != nil {
 		t.Errorf("got %q, %v", output, err)
 	}

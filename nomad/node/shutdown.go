@@ -28,18 +28,37 @@ func nodeRestarted() *sandbox.Failure {
 
 // systemIsStopping says no on a machine without systemd.
 func systemIsStopping() bool {
-	state, _ := exec.Command("systemctl", "is-system-running").Output()
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	state, _ := exec.CommandContext(ctx, "systemctl", "is-system-running").Output()
 	return strings.TrimSpace(string(state)) == "stopping"
 }
 
-// endForShutdown kills the sandboxes of a machine that is going down. systemd would
-// wait for any that ignores SIGTERM: 90 seconds, and for a VM 300.
-func (c *containers) endForShutdown(ctx context.Context) {
-	if !c.stopping() {
+// leave is the agent's last act. If the machine is going down, it ends the sandboxes, and
+// gives a hub on another machine the time to ask why and to remove them.
+func (s *server) leave(ctx context.Context) {
+	if !s.containers.stopping() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
+	s.containers.endForShutdown(ctx)
+	for s.hubs.connected() && s.containers.awaitedByAHub() {
+		if pause(ctx, 100*time.Millisecond) != nil {
+			return
+		}
+	}
+}
+
+func (c *containers) awaitedByAHub() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.live)+len(c.dead) > 0
+}
+
+// endForShutdown does not leave it to systemd, which would wait for any
+// sandbox that ignores SIGTERM: 90 seconds, and for a VM 300.
+func (c *containers) endForShutdown(ctx context.Context) {
 	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: sandboxFilter()})
 	if err != nil {
 		c.log.Warn("listing the sandboxes to end for the shutdown", "error", err)

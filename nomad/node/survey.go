@@ -34,8 +34,15 @@ func (s *server) survey(r *http.Request) (sandbox.Survey, error) {
 	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
 		return sandbox.Survey{}, err
 	}
+	var target details
+	var err error
+	if req.Alloc != "" { // an older hub names none
+		if target, err = s.containers.secured(req.Alloc); err != nil {
+			return sandbox.Survey{}, err
+		}
+	}
 	survey, err := s.surveys.open()
-	if target, gone := s.containers.secured(req.Alloc); err == nil && gone == nil && target.isVM {
+	if err == nil && target.isVM {
 		survey.VM, err = surveyVM(target, kataConfig("/etc/docker/daemon.json"))
 	}
 	return survey, err

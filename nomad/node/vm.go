@@ -18,26 +18,34 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
-// interfaceTimeout is how long a guest may leave its address unanswered.
-const interfaceTimeout = time.Minute
+// securingTime is how long each part of securing a VM may fail. It also outlasts the
+// time that Docker takes to tell of one that fails only because its command has ended.
+const securingTime = time.Minute
 
 // secureVM does what Kata leaves undone, and ends a VM that is not sound.
 func (c *containers) secureVM(alloc string, d details) error {
-	err := capVM(d)
-	if err == nil {
-		err = d.cutOff
-	}
+	err := retry(d.life, func(context.Context) error { return cmp.Or(d.cutOff, capVM(d)) })
 	if err == nil {
 		err = awaitInterface(d.life, d.tenant, new(net.Dialer).DialContext)
 	}
 	if err == nil {
 		return nil
 	}
-	// The usual reason for an error is a sandbox that is ending, which shows a moment later.
-	if pause(d.life, hangUpGrace) == nil {
+	if d.life.Err() == nil {
 		c.abort(alloc, d, &sandbox.Failure{Cause: sandbox.StartFailed, Detail: fmt.Sprintf("The sandbox's VM was ended: %v.", err)})
 	}
 	return sandbox.ErrNotRunning
+}
+
+// retry returns the last error if try has not succeeded within securingTime.
+func retry(ctx context.Context, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, securingTime)
+	defer cancel()
+	for {
+		if err := try(ctx); err == nil || pause(ctx, 250*time.Millisecond) != nil {
+			return err
+		}
+	}
 }
 
 // adoptVM caps a VM that started while the agent was away. It ends none, since somebody may be at work there.
@@ -79,23 +87,18 @@ func awaitInterface(ctx context.Context, t *tenant, dial dialFunc) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(ctx, interfaceTimeout)
-	defer cancel()
-	const unusedPort = 1
-	for {
-		attempt, done := context.WithTimeout(ctx, dialTimeout)
-		conn, err := dial(attempt, "tcp", netip.AddrPortFrom(t.link.Address, unusedPort).String())
-		done()
+	return retry(ctx, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		const unusedPort = 1
+		conn, err := dial(ctx, "tcp", netip.AddrPortFrom(t.link.Address, unusedPort).String())
 		if err == nil {
 			return conn.Close()
-		}
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			return nil
-		}
-		if pause(ctx, 100*time.Millisecond) != nil {
+		} else if !errors.Is(err, syscall.ECONNREFUSED) {
 			return errors.New("its network interface did not attach. See `journalctl -t kata` on the node")
 		}
-	}
+		return nil
+	})
 }
 
 // kataConfig returns the file that Docker names to Kata, which its API does not tell.

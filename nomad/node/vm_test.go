@@ -60,7 +60,7 @@ func TestSystemdIsAskedToCapItsOwnUnits(t *testing.T) {
 
 func TestOnlyAGuestThatNeverAnswersHasNoInterface(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for silence, attached := range map[time.Duration]bool{0: true, interfaceTimeout / 2: true, 2 * interfaceTimeout: false} {
+		for silence, attached := range map[time.Duration]bool{0: true, securingTime / 2: true, 2 * securingTime: false} {
 			bound := make(chan struct{})
 			time.AfterFunc(time.Hour, func() { close(bound) }) // nothing can answer before that
 			answers := time.Now().Add(time.Hour + silence)

@@ -55,7 +55,7 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		return nil, o, err
 	}
 	if err := errors.Join(
-		set(config, o.Command, "process", "args"),
+		setCommand(config, o.Command, proc),
 		set(config, o.Environ(proc.Env), "process", "env"),
 		set(config, mounts, "mounts"),
 		set(config, cpuPeriod, "linux", "resources", "cpu", "period"),
@@ -68,7 +68,7 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		return nil, o, err
 	}
 	if k == guestKernel {
-		if err := errors.Join(sizeGuest(config, o), sealRoot(config, bundle)); err != nil {
+		if err := errors.Join(sizeGuest(config, o), shieldRoot(config, bundle)); err != nil {
 			return nil, o, err
 		}
 	}

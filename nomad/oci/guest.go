@@ -3,11 +3,8 @@ package oci
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
-
-	"github.com/moby/sys/symlink"
 
 	"github.com/sandhub/sandhub/internal/kata"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
@@ -34,39 +31,16 @@ type rootFS struct {
 	ReadOnly bool   `json:"readonly"`
 }
 
-// sealRoot makes a read-only root so on the host too, since Kata leaves that to the
-// guest, and such a root has no quota. containerd unmounts a bundle's rootfs when it is done.
-func sealRoot(config object, bundle string) error {
+// shieldRoot keeps a guest's writes from a read-only root, which has no quota. Kata shares it
+// writable, and its agent needs that for mount points. containerd unmounts a bundle's rootfs.
+func shieldRoot(config object, bundle string) error {
 	root, err := get[rootFS](config, "root")
 	if err != nil || !root.ReadOnly {
 		return err
 	}
-	if err := makeMountPoints(config, root.Path); err != nil {
-		return fmt.Errorf("making a mount point: %w", err)
+	shielded := filepath.Join(bundle, "rootfs")
+	if err := mountSmallOverlay(root.Path, filepath.Join(bundle, "sandhub-overlay"), shielded); err != nil {
+		return fmt.Errorf("laying an overlay on the root: %w", err)
 	}
-	sealed := filepath.Join(bundle, "rootfs")
-	if err := errors.Join(os.MkdirAll(sealed, 0o755), bindReadOnly(root.Path, sealed)); err != nil {
-		return fmt.Errorf("making the root read-only: %w", err)
-	}
-	return set(config, sealed, "root", "path")
-}
-
-// makeMountPoints does ahead what the guest no longer can. Docker has made those that are files.
-func makeMountPoints(config object, root string) error {
-	mounts, err := get[[]struct{ Destination string }](config, "mounts")
-	if err != nil {
-		return err
-	}
-	for _, mount := range mounts {
-		point, err := symlink.FollowSymlinkInScope(filepath.Join(root, mount.Destination), root)
-		if err != nil {
-			return err
-		}
-		if _, missing := os.Lstat(point); missing != nil {
-			if err := os.MkdirAll(point, 0o755); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return set(config, shielded, "root", "path")
 }

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -35,22 +33,6 @@ func TestAVMIsLargerThanItsContainersLimit(t *testing.T) {
 		"io.kubernetes.cri.sandbox-cpu-period": "100000", "io.kubernetes.cri.sandbox-cpu-quota": "150000",
 	}) {
 		t.Errorf("got %s", data)
-	}
-}
-
-func TestMountPointsStayInsideTheRoot(t *testing.T) {
-	root, outside := t.TempDir(), t.TempDir()
-	if os.Symlink(outside, filepath.Join(root, "home")) != nil || os.WriteFile(filepath.Join(root, "hosts"), nil, 0o600) != nil {
-		t.Fatal("cannot make the image")
-	}
-	if err := makeMountPoints(parse(t, `{"mounts": [{"destination": "/home/ada"}, {"destination": "/hosts"}]}`), root); err != nil {
-		t.Fatal(err)
-	}
-	if info, err := os.Stat(filepath.Join(root, outside, "ada")); err != nil || !info.IsDir() {
-		t.Errorf("inside: %v", err)
-	}
-	if made, _ := os.ReadDir(outside); len(made) > 0 {
-		t.Errorf("outside: %v", made)
 	}
 }
 

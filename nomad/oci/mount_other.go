@@ -4,4 +4,4 @@ package oci
 
 import "errors"
 
-func bindReadOnly(_, _ string) error { return errors.ErrUnsupported }
+func mountSmallOverlay(_, _, _ string) error { return errors.ErrUnsupported }

@@ -20,6 +20,10 @@ const Variable = "SANDHUB_ORDERS"
 // EnvironmentMount is where a sandbox finds its environment.
 const EnvironmentMount = "/opt/sandhub-environment"
 
+// IdleCommand is for a sandbox with no app, and needs only sh. A shell reaps orphans while
+// it waits for a child, and a child that has stopped itself costs nothing.
+var IdleCommand = []string{"sh", "-c", `while :; do sh -c 'kill -STOP $$'; done`}
+
 // Orders are the settings of one sandbox that the wrapper applies. The user's
 // text is here because Nomad interpolates args and env, and has no escape.
 type Orders struct {
