@@ -77,7 +77,7 @@ func (d *deployment) said() string {
 	var text strings.Builder
 	log, _ := os.ReadFile(d.log)
 	for line := range strings.Lines(string(log)) {
-		if _, message, ok := strings.Cut(line, "terraform-provider-sandhub: "); ok {
+		if _, message, ok := strings.Cut(line, "[INFO]  provider.terraform-provider-sandhub: "); ok && !strings.Contains(line, "mTLS") {
 			text.WriteString(logFields.ReplaceAllString(message, ""))
 		}
 	}

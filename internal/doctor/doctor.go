@@ -143,7 +143,7 @@ func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) 
 		return "", errors.Join(errInTheWay, v.dismissAll(ctx))
 	}
 	go func() {
-		for pause(ctx, time.Second) == nil {
+		for pause(ctx, min(v.stretch(time.Second), 5*time.Second)) == nil {
 			if v.peopleWait(ctx) {
 				giveWay(errInTheWay)
 			}

@@ -26,7 +26,10 @@ type guest struct {
 	sandbox api.Sandbox
 }
 
-const pollInterval = 200 * time.Millisecond
+// pollAfter grows with the wait, so that asking does not slow a slow machine further.
+func pollAfter(began time.Time) time.Duration {
+	return min(max(time.Since(began)/10, 200*time.Millisecond), 3*time.Second)
+}
 
 // stranger returns a browser with no cookies.
 func stranger(hub *api.Client) http.Client {
@@ -61,7 +64,7 @@ func join(ctx context.Context, hub *api.Client, w api.Workshop, p *pace) (*guest
 }
 
 func (g *guest) awaitStart(ctx context.Context, workshop string) error {
-	for {
+	for began := time.Now(); ; {
 		all, err := g.hub.Sandboxes(ctx)
 		if err != nil {
 			return err
@@ -77,7 +80,7 @@ func (g *guest) awaitStart(ctx context.Context, workshop string) error {
 			return failure(g.sandbox.Reason.Detail, "A sandbox could not start (%s).", g.sandbox.Reason.Cause)
 		case g.sandbox.WaitingFor != "":
 			return errFull
-		case pause(ctx, pollInterval) != nil:
+		case pause(ctx, pollAfter(began)) != nil:
 			return failure("Check that Nomad, Docker and `sandhub node` run.", "A sandbox stayed %s. %s", g.sandbox.State, g.sandbox.Outage)
 		}
 	}
@@ -86,10 +89,10 @@ func (g *guest) awaitStart(ctx context.Context, workshop string) error {
 // awaitEnd returns the sandbox once it has ended, which the hub says only when
 // Nomad has confirmed that the job is purged.
 func (g *guest) awaitEnd(ctx context.Context) (api.Sandbox, error) {
-	for {
+	for began := time.Now(); ; {
 		s, err := g.hub.Sandbox(ctx, g.sandbox.ID)
 		if err == nil && s.State != api.StateEnded {
-			err = pause(ctx, pollInterval)
+			err = pause(ctx, pollAfter(began))
 		}
 		if err != nil || s.State == api.StateEnded {
 			return s, err

@@ -25,7 +25,7 @@ func patiently(t *testing.T) context.Context {
 func eventually(t *testing.T, check func(context.Context) error) {
 	t.Helper()
 	ctx := patiently(t)
-	retry := time.NewTicker(10 * time.Millisecond)
+	retry := time.NewTicker(Patience / 6000)
 	defer retry.Stop()
 	for err := check(ctx); err != nil; err = check(ctx) {
 		select {
