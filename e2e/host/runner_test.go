@@ -17,7 +17,7 @@ const hostileTests = "^TestConformance$|^TestNetwork$|^TestFieldCase(19|20)|^Tes
 // asTestbed lets package nomad's tests take the place of the hub and the node agent that set-up
 // installed. All else is as set-up left it: Docker, its storage, Nomad and the runtimes.
 const asTestbed = `
-export TESTBED_DIR=/root/server TESTBED_SLOWNESS=10 NOMAD_ADDR=https://127.0.0.1:4646
+export TESTBED_DIR=/root/server TESTBED_SLOWNESS=3 NOMAD_ADDR=https://127.0.0.1:4646
 set -a; . /etc/sandhub/private/node.env; set +a
 token() { sed -n "s/.*\"$1\": \"\(.*\)\".*/\1/p" /etc/sandhub/private/host.json; }
 export NOMAD_TOKEN=$(token Management) TESTBED_HUB_TOKEN=$(token Hub) TESTBED_NODE_TOKEN=$(token Node)
