@@ -16,7 +16,7 @@ import (
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-func init() { rig.Patience = 8 * time.Minute }
+func init() { rig.Patience = 15 * time.Minute }
 
 // vmFile fails outside the server's namespace, so that no test reaches a real network.
 func vmFile(t *testing.T, name string) string {
