@@ -49,6 +49,17 @@ func TestRootIsWritableOnlyWithALimit(t *testing.T) {
 	}
 }
 
+func TestAKillIsPutDownToMemoryOnlyInAVirtualMachine(t *testing.T) {
+	p := somePlacement
+	if got := killedInAVM(buildJob("id", sandbox.Spec{Limits: someLimits}, p)); got == nil || got.Cause != sandbox.OutOfMemory || got.ExitCode != 137 {
+		t.Errorf("under Kata: %#v", got)
+	}
+	p.runtime = "sandhub-runc"
+	if got := killedInAVM(buildJob("id", sandbox.Spec{Limits: someLimits}, p)); got != nil {
+		t.Errorf("under runc, which says when it is: %#v", got)
+	}
+}
+
 // In the host's kernel, an rlimit would count every sandbox with the same uid.
 func TestDockerKnowsTheProcessLimitOfAVirtualMachine(t *testing.T) {
 	for runtime, want := range map[string]string{"sandhub-kata": `[{"nproc":"64"}]`, "sandhub-runc": "null"} {

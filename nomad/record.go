@@ -124,6 +124,11 @@ func (r *Runner) advance(rec *record, status sandbox.Status) {
 func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status sandbox.Status) {
 	ctx, cancel := context.WithTimeout(context.Background(), concludeTimeout)
 	defer cancel()
+	if status.Failure.Cause == sandbox.Exited && status.Failure.ExitCode == killedStatus {
+		if job, _, err := r.nomad.Jobs().Info(r.jobID(rec.id), query(ctx)); err == nil {
+			status.Failure = cmp.Or(killedInAVM(job), status.Failure)
+		}
+	}
 	var err error
 	switch status.Failure.Cause {
 	case sandbox.Exited, sandbox.OutOfMemory:

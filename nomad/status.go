@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 const killedStatus = 128 + 9
@@ -70,6 +71,17 @@ func exitFailure(event *api.TaskEvent) *sandbox.Failure {
 		failure = fail(sandbox.Exited, "The sandbox's command exited with status %d.", event.ExitCode)
 	}
 	failure.ExitCode = event.ExitCode
+	return failure
+}
+
+// killedInAVM explains a killed command if its job is Kata's, and is otherwise nil. Kata's
+// agent reports a kill for memory only for the further containers of a pod, so never to Docker.
+func killedInAVM(job *api.Job) *sandbox.Failure {
+	if job.TaskGroups[0].Tasks[0].Config["runtime"] != agent.KataRuntime {
+		return nil
+	}
+	failure := fail(sandbox.OutOfMemory, "The sandbox's command was killed, most likely for going over its memory limit. Give the profile more memory.")
+	failure.ExitCode = killedStatus
 	return failure
 }
 
