@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
 
+	"github.com/sandhub/sandhub/internal/kata"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
@@ -93,6 +94,9 @@ func startExecution(ctx context.Context, docker *client.Client, target details, 
 	if size := req.Terminal; size != nil {
 		options.Env = append(options.Env, "TERM=xterm-256color")
 		options.Cmd = append([]string{"sh", "-c", sizeFirst, "sh", strconv.Itoa(int(size.Rows)), strconv.Itoa(int(size.Cols))}, req.Args...)
+	}
+	if target.isVM {
+		options.Cmd, options.Env = kata.KeepSpace(options.Cmd, options.Env)
 	}
 	created, err := docker.ExecCreate(ctx, target.id, options)
 	if err != nil {

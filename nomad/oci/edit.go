@@ -21,6 +21,7 @@ const (
 var dockerFiles = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
 
 type process struct {
+	Args []string `json:"args"`
 	Env  []string `json:"env"`
 	User struct {
 		UID uint32 `json:"uid"`
@@ -68,7 +69,7 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		return nil, o, err
 	}
 	if k == guestKernel {
-		if err := errors.Join(sizeGuest(config, o), shieldRoot(config, bundle)); err != nil {
+		if err := errors.Join(sizeGuest(config, o), keepSpace(config), shieldRoot(config, bundle)); err != nil {
 			return nil, o, err
 		}
 	}

@@ -26,6 +26,15 @@ func sizeGuest(config object, o orders.Orders) error {
 	return err
 }
 
+func keepSpace(config object) error {
+	proc, err := get[process](config, "process")
+	if err != nil {
+		return err
+	}
+	args, env := kata.KeepSpace(proc.Args, proc.Env)
+	return errors.Join(set(config, args, "process", "args"), set(config, env, "process", "env"))
+}
+
 type rootFS struct {
 	Path     string `json:"path"`
 	ReadOnly bool   `json:"readonly"`

@@ -36,6 +36,19 @@ func TestAVMIsLargerThanItsContainersLimit(t *testing.T) {
 	}
 }
 
+func TestOnlyAVMsCommandGetsAShellForTheSpaceAroundAValue(t *testing.T) {
+	o := orders.Orders{MilliCPU: 1, MemoryBytes: 1, Command: []string{"app"}, Env: map[string]string{"KEY": "text\n"}}
+	for k, want := range map[kernel]string{guestKernel: "sh KEY=.text\n.", hostKernel: "app KEY=text\n"} {
+		data, _, err := edit(fmt.Appendf(nil, `{"process": {"env": ["SANDHUB_ORDERS=%s"]}}`, o.Encode()), k, "/bundle")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := get[process](parse(t, string(data)), "process"); got.Args[0]+" "+got.Env[0] != want {
+			t.Errorf("got %s", data)
+		}
+	}
+}
+
 type parsedRule struct {
 	Names  []string     `json:"names"`
 	Action string       `json:"action"`
