@@ -80,8 +80,14 @@ func contains(t *testing.T, got string, wants ...string) {
 // unguarded takes Docker's rules out of the way for the rest of the test, and
 // returns a function that does the same to sandhub's.
 func unguarded(t *testing.T) (open func()) {
-	host(t, "iptables", "-I", "FORWARD", "-j", "ACCEPT")
-	t.Cleanup(func() { host(t, "iptables", "-D", "FORWARD", "-j", "ACCEPT") })
+	chains := map[string]string{"filter": "FORWARD"}
+	if version, _, _ := strings.Cut(host(t, "docker", "version", "--format", "{{.Server.Version}}"), "."); number(t, version) >= 28 {
+		chains["raw"] = "PREROUTING"
+	}
+	for table, chain := range chains {
+		host(t, "iptables", "-t", table, "-I", chain, "-j", "ACCEPT")
+		t.Cleanup(func() { host(t, "iptables", "-t", table, "-D", chain, "-j", "ACCEPT") })
+	}
 	return func() {
 		host(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept; insert rule bridge sandhub forward accept")
 		t.Cleanup(func() { damage(t, "flush chain inet sandhub input") })

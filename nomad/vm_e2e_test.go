@@ -40,6 +40,7 @@ log_level = "info"`
 func (h *testHub) qemu(id string) string { return h.inspect(id, "{{.State.Pid}}") }
 
 func TestVMGuardsComeFromTheDropIn(t *testing.T) {
+	newWorld(t)
 	guards := func(t *testing.T) map[string]bool {
 		h, spec := newHub(t), probeSpec("kata")
 		id := h.run(spec)

@@ -15,6 +15,7 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
+// probeSpec needs newWorld: the image is made of the agent's own program, which must not be the test's.
 func probeSpec(class string) sandbox.Spec {
 	spec := baseSpec(class, "/sandhub", "probe")
 	spec.Image, spec.Port, spec.Env = sandbox.ProbeImage, 8100, map[string]string{"SANDHUB_SECRET": "secret-" + newID()}
@@ -49,6 +50,7 @@ const filtered = "operation not permitted"
 
 // Under runc on a node that also runs Kata, vsock leads to the agents in the VMs.
 func TestVsockIsRefusedThoughDockersFilterLetsItThrough(t *testing.T) {
+	newWorld(t)
 	h := newHub(t)
 	id := h.run(probeSpec("runc"))
 	if got := h.ask(id, probe.Vsock); got.Error != filtered {
