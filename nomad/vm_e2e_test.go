@@ -5,7 +5,6 @@ package nomad
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -169,10 +168,5 @@ func TestAFailedStartLeavesNoProcess(t *testing.T) {
 	configure(strings.Replace(original, `"runtimes": {`, `"runtimes": {"failing": {"path": "/usr/local/bin/sandhub", "runtimeArgs": ["wrapper", "/usr/bin/runsc"]},`, 1))
 	defer configure(original)
 	eventually(t, "Docker to know the runtime", func() bool { return strings.Contains(host(t, "docker", "info"), "failing") })
-
-	container := host(t, "docker", "create", "--network=none", "--runtime=failing", "--env", ordersEntry("true"), "testbed/busybox:1", "true")
-	output, _ := exec.Command("docker", "start", container).CombinedOutput()
-	contains(t, string(output), "root network namespace")
-	host(t, "docker", "rm", container)
-	eventually(t, "its processes to go", func() bool { return !strings.Contains(host(t, "ps", "-eww", "-o", "args,cgroup:200"), container) })
+	failToStart(t, "failing", "true", "root network namespace")
 }

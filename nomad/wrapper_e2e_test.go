@@ -65,3 +65,19 @@ func TestWrapperAsShim(t *testing.T) {
 			"--rootfs", filepath.Join(testbed, "image"), newID(), "/bin/true")
 	})
 }
+
+// failToStart expects an error, and then no process with the container's id in its arguments or its cgroup.
+func failToStart(t *testing.T, runtime, command, want string) {
+	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: []string{command}}
+	container := host(t, "docker", "create", "--network=none", "--runtime", runtime, "--env", orders.Variable+"="+o.Encode(), "testbed/busybox:1", "true")
+	output, _ := exec.Command("docker", "start", container).CombinedOutput()
+	contains(t, string(output), want)
+	host(t, "docker", "rm", container)
+	eventually(t, "its processes to go", func() bool { return !strings.Contains(host(t, "ps", "-eww", "-o", "cgroup:200,args"), container) })
+}
+
+func TestAMissingCommandLeavesNoProcess(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, class string) {
+		failToStart(t, "sandhub-"+class, "no-such-command", "no-such-command")
+	})
+}

@@ -29,7 +29,7 @@ func TestGVisor(t *testing.T) {
 	d.apply(t, "Now: install gVisor")
 	d.serveARoom(t)
 	t.Run("dry run", testADryRunNamesTheRestarts)
-	t.Run("runner", func(t *testing.T) { runRunnerTests(t, "gvisor", hostileTests+"|^TestAFailedStart") })
+	t.Run("runner", func(t *testing.T) { runRunnerTests(t, "gvisor", hostileTests+"|LeavesNoProcess") })
 	t.Run("runner under runc", func(t *testing.T) { runRunnerTests(t, "runc", "^TestNetwork$|^TestLimitsAreInTheCgroup$|Vsock") })
 	t.Run("destroy", d.destroy)
 }

@@ -53,6 +53,7 @@ func removeUnits(ctx context.Context, units ...string) error {
 			if err := runAll(ctx, []string{"systemctl", "disable", "--now", unit}, []string{"rm", path}, []string{"systemctl", "daemon-reload"}); err != nil {
 				return err
 			}
+			_, _ = run(ctx, "systemctl", "reset-failed", unit) // Nomad exits with 1 when it is told to stop
 		}
 	}
 	return nil

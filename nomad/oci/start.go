@@ -1,7 +1,9 @@
 package oci
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
@@ -36,6 +38,17 @@ func killAndAwait(pid int) {
 	for deadline := time.Now().Add(10 * time.Second); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+// killLikeRunc says that a sandbox has already ended in the words that containerd
+// knows. With gVisor's own, Docker gives up on deleting it, and its shim stays for ever.
+func killLikeRunc(runsc string, args []string) error {
+	output, err := exec.Command(runsc, args...).CombinedOutput()
+	if err != nil && bytes.Contains(output, []byte("sandbox is not running")) {
+		return errors.New("container not running")
+	}
+	_, _ = os.Stderr.Write(output)
+	return err
 }
 
 func startsContainer(args []string) bool { return len(args) >= 2 && args[len(args)-2] == "start" }

@@ -35,3 +35,17 @@ func TestAContainerThatFailsToStartIsKilled(t *testing.T) {
 		}
 	}
 }
+
+func TestKillingAnEndedSandboxFailsInRuncsWords(t *testing.T) {
+	for script, want := range map[string]string{
+		"echo sandbox is not running >&2; exit 128": "container not running", "echo other >&2; exit 128": "exit status 128", "true": "<nil>",
+	} {
+		runsc := filepath.Join(t.TempDir(), "runsc")
+		if err := os.WriteFile(runsc, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(WrapRuntime(runsc, []string{"--root", "r", "kill", "--all", "id", "9"})); got != want {
+			t.Errorf("%s: got %s, want %s", script, got, want)
+		}
+	}
+}

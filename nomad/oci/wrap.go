@@ -18,7 +18,7 @@ import (
 )
 
 // WrapRuntime stands in front of the OCI runtime at path. Unless it is
-// to start a container, it returns only if it fails.
+// to start or signal a container, it returns only if it fails.
 func WrapRuntime(path string, args []string) error {
 	var err error
 	if slices.ContainsFunc(args, createsContainer) {
@@ -27,6 +27,9 @@ func WrapRuntime(path string, args []string) error {
 	if kernelOf(path) == gVisorKernel {
 		// gVisor's own overlay keeps the root in one file, and dies when a quota refuses that a change.
 		args = append([]string{"--overlay2=none"}, args...)
+		if slices.Contains(args, "kill") {
+			return killLikeRunc(path, args)
+		}
 	}
 	if startsContainer(args) {
 		return startOrKill(path, args) // the runtime has logged why
