@@ -27,7 +27,10 @@ variable "admins" {
   default = ["ada"]
 }
 variable "runtime" { default = "gvisor" }
-variable "flags"   { default = ["--network=host"] }
+variable "flags" {
+  type    = list(string)
+  default = ["--network=host"]
+}
 variable "shared"  { default = false }
 variable "node"    { default = 0 }
 variable "binary"  { default = null }
