@@ -206,7 +206,7 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 
 	// The mirror's httpfs is a real one, but not signed by DuckDB.
 	expectText(t, server.sh(`printf 'url = "`+url+`"\nwarehouse = "s3://acme/warehouse"\nrunner "nomad" { runtime_class = "gvisor" }' >/tmp/c.hcl
-		! sandhub host setup --config /tmp/c.hcl --mirror http://`+mirrorAt+` 2>&1 && test -z "$(ls -A /usr/local/lib/sandhub)"`),
+		! sandhub host setup --config /tmp/c.hcl --runsc-flag=--network=host --mirror http://`+mirrorAt+` 2>&1 && test -z "$(ls -A /usr/local/lib/sandhub)"`),
 		"is not the extension that DuckDB signed", "signature is either missing or invalid")
 
 	terraform.Run(append([]string{"destroy", "-auto-approve"}, withNode...)...)
