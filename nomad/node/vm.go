@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/sandhub/sandhub/internal/kata"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
@@ -26,7 +28,7 @@ const securingTime = time.Minute
 func (c *containers) secureVM(alloc string, d details) error {
 	err := retry(d.life, func(context.Context) error { return cmp.Or(d.cutOff, capVM(d)) })
 	if err == nil {
-		err = awaitInterface(d.life, d.tenant, new(net.Dialer).DialContext)
+		err = awaitInterface(d.life, d.tenant, new(net.Dialer).DialContext, func() float64 { return resetsByTheNode(d.pid) })
 	}
 	if err == nil {
 		return nil
@@ -81,7 +83,7 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 // awaitInterface waits for a guest's kernel to answer, if only with a refusal. When
 // the interface fails to attach, Kata logs that and starts the command without one.
-func awaitInterface(ctx context.Context, t *tenant, dial dialFunc) error {
+func awaitInterface(ctx context.Context, t *tenant, dial dialFunc, resetsByTheNode func() float64) error {
 	select {
 	case <-t.bound:
 	case <-ctx.Done():
@@ -91,14 +93,29 @@ func awaitInterface(ctx context.Context, t *tenant, dial dialFunc) error {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		const unusedPort = 1
+		before := resetsByTheNode()
 		conn, err := dial(ctx, "tcp", netip.AddrPortFrom(t.link.Address, unusedPort).String())
 		if err == nil {
 			return conn.Close()
-		} else if !errors.Is(err, syscall.ECONNREFUSED) {
+		} else if !errors.Is(err, syscall.ECONNREFUSED) || resetsByTheNode() > before {
 			return errors.New("its network interface did not attach. See `journalctl -t kata` on the node")
 		}
 		return nil
 	})
+}
+
+// resetsByTheNode counts the refusals that the node's kernel has sent from a VM's network
+// namespace. It has the VM's address too, and answers for as long as Kata does not divert the packets.
+func resetsByTheNode(pid int) float64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	counters, err := process.Snmp()
+	if err != nil || counters.OutRsts == nil {
+		return 0
+	}
+	return *counters.OutRsts
 }
 
 // kataConfig returns the file that Docker names to Kata, which its API does not tell.

@@ -69,10 +69,24 @@ func TestOnlyAGuestThatNeverAnswersHasNoInterface(t *testing.T) {
 					return nil, syscall.EHOSTUNREACH
 				}
 				return nil, syscall.ECONNREFUSED
-			})
+			}, func() float64 { return 0 })
 			if (err == nil) != attached || (err != nil && !strings.Contains(err.Error(), "did not attach")) {
 				t.Errorf("after %v of silence: %v", silence, err)
 			}
+		}
+	})
+}
+
+func TestARefusalByTheNodesKernelIsNotTheGuests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bound, resets := make(chan struct{}), 0.0
+		close(bound)
+		err := awaitInterface(t.Context(), &tenant{bound: bound}, func(context.Context, string, string) (net.Conn, error) {
+			resets++
+			return nil, syscall.ECONNREFUSED
+		}, func() float64 { return resets })
+		if err == nil || !strings.Contains(err.Error(), "did not attach") {
+			t.Errorf("got %v", err)
 		}
 	})
 }
