@@ -123,6 +123,7 @@ func (r record) uninstall(ctx context.Context) error {
 			if err := runAll(ctx, aptGet(append([]string{"purge"}, dockerPackages...)...)); err != nil {
 				return err
 			}
+			_, _ = run(ctx, "rmdir", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd") // containerd makes them, for plug-ins
 		}
 		if err := removePaths(ctx, paths[program]...); err != nil {
 			return err
