@@ -130,7 +130,7 @@ func (h testHost) sh(script string) string {
 func (h testHost) reboot() {
 	h.t.Helper()
 	booted := rig.Run(h.t, "docker", "inspect", "--format", "{{.State.StartedAt}}", h.name)
-	h.sh("systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
+	h.sh("kill -s RTMIN+5 1") // systemd reboots on this
 	rig.Eventually(h.t, func() error {
 		if rig.Run(h.t, "docker", "inspect", "--format", "{{.State.StartedAt}}", h.name) == booted {
 			return fmt.Errorf("%s has not rebooted", h.name)
