@@ -12,8 +12,8 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
-func ordersEntry(script string) string {
-	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: []string{"/bin/sh", "-c", script}}
+func ordersEntry(command ...string) string {
+	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: command}
 	return orders.Variable + "=" + o.Encode()
 }
 
@@ -26,12 +26,12 @@ func checkWrapper(t *testing.T, script, want string, command func(env string) *e
 			t.Errorf("got %v and %q, want %q", err, output, want)
 		}
 	}
-	check(ordersEntry(script), true, want)
+	check(ordersEntry("/bin/sh", "-c", script), true, want)
 	check("OTHER=1", false, "SANDHUB_ORDERS is not set")
 	for _, damage := range []string{"delete table inet sandhub", "flush table bridge sandhub"} {
 		stopAgent() // or it would repair the damage
 		host(t, "nft", damage)
-		check(ordersEntry(script), false, "firewall is not loaded")
+		check(ordersEntry("/bin/sh", "-c", script), false, "firewall is not loaded")
 		if err := startAgent(); err != nil {
 			t.Fatal(err)
 		}
@@ -68,8 +68,7 @@ func TestWrapperAsShim(t *testing.T) {
 
 // failToStart expects an error, and then no process with the container's id in its arguments or its cgroup.
 func failToStart(t *testing.T, runtime, command, want string) {
-	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: []string{command}}
-	container := host(t, "docker", "create", "--network=none", "--runtime", runtime, "--env", orders.Variable+"="+o.Encode(), "testbed/busybox:1", "true")
+	container := host(t, "docker", "create", "--network=none", "--runtime", runtime, "--env", ordersEntry(command), "testbed/busybox:1", "true")
 	output, _ := exec.Command("docker", "start", container).CombinedOutput()
 	contains(t, string(output), want)
 	host(t, "docker", "rm", container)
