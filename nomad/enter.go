@@ -3,6 +3,7 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -42,39 +43,59 @@ func (r *Runner) Stats(ctx context.Context, id string) (sandbox.Stats, error) {
 
 // Output implements [sandbox.Runner].
 func (r *Runner) Output(ctx context.Context, id string) ([]byte, error) {
-	node, alloc, err := r.locate(ctx, id)
+	alloc, _, err := r.allocOf(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return node.Output(ctx, alloc)
+	n, err := r.nodeByID(ctx, alloc.NodeID)
+	if n.lost || isNotFound(err) {
+		return nil, sandbox.ErrNotRunning
+	} else if err != nil {
+		return nil, err
+	}
+	output, err := n.agent.Output(ctx, alloc.ID)
+	if errors.Is(err, sandbox.ErrNotRunning) {
+		return n.agent.LastOutput(ctx, alloc.ID)
+	}
+	return output, err
 }
 
-// locate finds a sandbox's agent and allocation. While it is watched, that takes no call to Nomad.
+// locate finds a running sandbox's agent and allocation.
 func (r *Runner) locate(ctx context.Context, id string) (agent.Client, string, error) {
-	var alloc *api.AllocationListStub
+	alloc, ended, err := r.allocOf(ctx, id)
+	if err != nil {
+		return agent.Client{}, "", err
+	} else if ended {
+		return agent.Client{}, "", sandbox.ErrNotRunning
+	}
+	n, err := r.nodeByID(ctx, alloc.NodeID)
+	return n.agent, alloc.ID, err
+}
+
+// allocOf takes no call to Nomad while the sandbox is watched.
+func (r *Runner) allocOf(ctx context.Context, id string) (alloc *api.AllocationListStub, ended bool, err error) {
 	r.mu.Lock()
 	known := r.current || !validID(id)
-	if rec := r.sandboxes[id]; rec != nil && (rec.stopped || rec.ended) {
+	if rec := r.sandboxes[id]; rec != nil && rec.stopped {
 		known = true
-	} else if rec != nil && rec.alloc != nil {
-		alloc, known = rec.alloc, true
+	} else if rec != nil && (rec.ended || rec.alloc != nil) {
+		alloc, ended, known = rec.alloc, rec.ended, true
 	}
 	r.mu.Unlock()
 
 	if !known {
 		allocs, _, err := r.nomad.Jobs().Allocations(r.jobID(id), true, query(ctx))
 		if err != nil {
-			return agent.Client{}, "", fmt.Errorf("asking Nomad where sandbox %s is: %w", id, err)
+			return nil, false, fmt.Errorf("asking Nomad where sandbox %s is: %w", id, err)
 		}
 		if len(allocs) > 0 {
 			alloc = slices.MinFunc(allocs, byAge)
 		}
 	}
 	if alloc == nil {
-		return agent.Client{}, "", sandbox.ErrNotRunning
+		return nil, false, sandbox.ErrNotRunning
 	}
-	n, err := r.nodeByID(ctx, alloc.NodeID)
-	return n.agent, alloc.ID, err
+	return alloc, ended, nil
 }
 
 func byAge(a, b *api.AllocationListStub) int { return cmp.Compare(a.CreateIndex, b.CreateIndex) }

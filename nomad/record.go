@@ -136,6 +136,7 @@ func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status san
 		if failure, ok := errors.AsType[*sandbox.Failure](err); ok {
 			status.Failure = failure
 		}
+		status.Failure.OutputMissing = err != nil
 	case sandbox.Lost, sandbox.NodeLost, sandbox.NodeDrained, sandbox.NoNode:
 		// Nomad would yet place it, or a replacement, and an ended sandbox never runs again.
 		_, _, err = r.nomad.Jobs().Deregister(r.jobID(rec.id), false, write(ctx))
@@ -149,7 +150,7 @@ func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status san
 	r.publish(rec, status)
 }
 
-// lastOutput waits for an agent that cannot answer, since a job's output is its result.
+// lastOutput waits for an agent that cannot answer, since only that knows if the end was the command's doing.
 func (r *Runner) lastOutput(ctx context.Context, alloc *api.AllocationListStub) (string, error) {
 	for delay := minRetry; ; delay = min(2*delay, maxRetry) {
 		var output []byte

@@ -80,6 +80,14 @@ type Notebook struct {
 	Lock          string       `json:"lock,omitempty" doc:"The exact versions in it."`
 
 	Credential *StorageCredential `json:"credential,omitempty"`
+	Copy       *WorkspaceCopy     `json:"copy,omitempty" doc:"The hub's copy of its workspace, if it has one."`
+}
+
+// WorkspaceCopy tells how the last save of a notebook's working folder went.
+type WorkspaceCopy struct {
+	Saving  bool       `json:"saving,omitempty" doc:"A kernel is stopping, and its files are not safe yet."`
+	SavedAt *time.Time `json:"savedAt,omitempty"`
+	Unsaved string     `json:"unsaved,omitempty" doc:"What the copy lacks of the last kernel's files, and why."`
 }
 
 // Cell is code to run.

@@ -44,6 +44,7 @@ type Reason struct {
 	Detail   string `json:"detail" doc:"The cause in full."`
 	ExitCode *int   `json:"exitCode,omitempty"`
 	Output   string `json:"output,omitempty" doc:"The end of the output of a command that failed."`
+	Unsaved  string `json:"unsaved,omitempty" doc:"Set if a job's output is missing, and not merely empty."`
 }
 
 // List is the body of every answer that is a list.

@@ -72,12 +72,7 @@ func (r *Runner) settle(b *box) {
 	if err := b.sweep(); err != nil {
 		r.log.Warn("a sandbox that ended left processes behind", "sandbox", b.folder.id(), "error", err)
 	}
-	if flushed, err := awaitRelease(r.open, b.folder.path(relayFIFO)); err == nil {
-		select {
-		case <-flushed:
-		case <-time.After(relayGrace):
-		}
-	}
+	r.awaitRelay(b)
 	failure := b.failure()
 
 	r.mu.Lock()
@@ -85,6 +80,15 @@ func (r *Runner) settle(b *box) {
 	b.status.Phase, b.status.Failure = sandbox.Ended, failure
 	if !expected {
 		r.publish(b.status)
+	}
+}
+
+func (r *Runner) awaitRelay(b *box) {
+	if flushed, err := awaitRelease(r.open, b.folder.path(relayFIFO)); err == nil {
+		select {
+		case <-flushed:
+		case <-time.After(relayGrace):
+		}
 	}
 }
 

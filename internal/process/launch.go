@@ -30,7 +30,7 @@ const relayScript = `while :; do
 	esac
 done`
 
-// launch starts the command under its supervisor, and the relay of its output.
+// launch starts the relay of the output, and the command under its supervisor.
 func (b *box) launch(command []string) error {
 	source, sink, err := os.Pipe()
 	if err != nil {
@@ -38,6 +38,15 @@ func (b *box) launch(command []string) error {
 	}
 	defer source.Close()
 	defer sink.Close()
+
+	// It comes first, or a hub that died in between would leave the command a broken pipe.
+	// It has no mark, so that it outlasts a sweep and writes the last words.
+	relay := shell(relayScript, "sandhub-output", outputFile, strconv.Itoa(sandbox.MaxOutput))
+	relay.Dir, relay.Stdin = string(b.folder), source
+	relay.Env = []string{"LC_ALL=C", "PATH=" + defaultPath + ":" + os.Getenv("PATH")}
+	if err := startWithLifeline(relay, b.folder.path(relayFIFO)); err != nil {
+		return err
+	}
 
 	supervisor := shell(supervisorScript, append([]string{b.folder.path(exitFile)}, command...)...)
 	supervisor.Dir, supervisor.Env, supervisor.Stdout = b.folder.path(homeDir), b.Env, sink
@@ -51,15 +60,7 @@ func (b *box) launch(command []string) error {
 		return err
 	}
 	b.supervisorPID = supervisor.Process.Pid
-	if err := os.WriteFile(b.folder.path(pidFile), []byte(strconv.Itoa(b.supervisorPID)), 0o600); err != nil {
-		return err
-	}
-
-	// The relay has no mark, so that it outlasts a sweep and writes the last words.
-	relay := shell(relayScript, "sandhub-output", outputFile, strconv.Itoa(sandbox.MaxOutput))
-	relay.Dir, relay.Stdin = string(b.folder), source
-	relay.Env = []string{"LC_ALL=C", "PATH=" + defaultPath + ":" + os.Getenv("PATH")}
-	return startWithLifeline(relay, b.folder.path(relayFIFO))
+	return os.WriteFile(b.folder.path(pidFile), []byte(strconv.Itoa(b.supervisorPID)), 0o600)
 }
 
 // shell runs a script in its own session, out of reach of the hub's terminal.

@@ -12,9 +12,9 @@ import (
 
 // Output implements [sandbox.Runner].
 func (r *Runner) Output(_ context.Context, id string) ([]byte, error) {
-	b, err := r.running(id)
-	if err != nil {
-		return nil, err
+	b := r.find(id)
+	if b == nil {
+		return nil, notRunning(id)
 	}
 	return b.folder.readOutput()
 }

@@ -37,7 +37,9 @@ func (r *Runner) Start(_ context.Context, spec sandbox.Spec) error {
 		err = r.follow(b)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("start sandbox %s: %w", spec.ID, err), b.sweep(), b.folder.remove())
+		err = errors.Join(fmt.Errorf("start sandbox %s: %w", spec.ID, err), b.sweep())
+		r.awaitRelay(b)
+		return errors.Join(err, b.folder.remove())
 	}
 	return nil
 }

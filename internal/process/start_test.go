@@ -82,3 +82,14 @@ func BenchmarkStart(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+// A launch that fails at the relay stops where a hub that is killed there would.
+func TestACommandNeverRunsWithoutItsRelay(t *testing.T) {
+	b, command, err := open(t, t.TempDir()).plan(script("box", "echo hi"))
+	must(t, err)
+	must(t, b.folder.create(b.record))
+	must(t, os.Mkdir(b.folder.path(relayFIFO), 0o700))
+	if err := b.launch(command); err == nil || b.supervisorPID != 0 {
+		t.Errorf("got %v, and the command's supervisor %d", err, b.supervisorPID)
+	}
+}

@@ -43,8 +43,8 @@ type Runner interface {
 	// Stats measures a running sandbox.
 	Stats(ctx context.Context, id string) (Stats, error)
 
-	// Output returns the last MaxOutput bytes that a running sandbox's command
-	// wrote. For one that has ended, see Failure.Output.
+	// Output returns the last MaxOutput bytes that a sandbox's command wrote, also
+	// once it has ended. The error is a *Failure if its end turns out to have another cause.
 	Output(ctx context.Context, id string) ([]byte, error)
 
 	// ServeGateway passes on what sandboxes send to their gateway, until ctx ends.

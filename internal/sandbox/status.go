@@ -54,6 +54,9 @@ type Failure struct {
 	Detail   string // a full sentence for the admin, with the fix if one is known
 	ExitCode int    // if Exited; 128+n after signal n
 	Output   string // the end of the command's output, if there is any
+
+	// OutputMissing is set if the output could not be had. Runner.Output may yet get it.
+	OutputMissing bool
 }
 
 func (f *Failure) Error() string { return f.Detail }

@@ -137,6 +137,7 @@ func (c *Client) Send(m *kernel.Message) error {
 	if why := k.box.Status().CredentialError; why != "" {
 		c.tell(kernel.Notice(*h, "This kernel could not be given a fresh credential for the warehouse, so reading it directly may fail. sql() needs none. "+why))
 	}
+	k.tellOfUnsaved(c, *h)
 	return k.submit(link, m, c.by.Name)
 }
 

@@ -17,7 +17,7 @@ func (n *Notebook) Describe() api.Notebook {
 	described := api.Notebook{
 		ID: n.ID, Owner: record.Owner, Editors: append([]string{}, record.Editors...), Packages: append([]string{}, record.Packages...),
 		Workspace: record.Workspace != "", Metadata: api.NotebookMetadata{IdleTimeout: record.IdleTimeout},
-		Profile: api.MenuProfile{Name: record.Profile}, Status: "idle",
+		Profile: api.MenuProfile{Name: record.Profile}, Status: "idle", Copy: n.describeCopy(record.Workspace),
 	}
 	if _, err := s.startable(record.Profile, record.Entitlement, record.Packages); err != nil {
 		described.Unavailable = new(err.Error())

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"sync"
@@ -218,20 +215,6 @@ func (n *Notebook) takeEffect(before store.Notebook) {
 	}
 	if before.Workspace != n.record.Load().Workspace {
 		n.dropWorkspace(before.Workspace)
-	}
-}
-
-// dropWorkspace waits for the kernel that may yet write it.
-func (n *Notebook) dropWorkspace(name string) {
-	if s, last := n.service, n.own.latest(); name != "" {
-		s.spawn(func() {
-			if last != nil {
-				_, _ = last.box.AwaitEnd(s.ctx)
-			}
-			if err := os.Remove(s.Config.WorkspaceArchive(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				s.Log.Error("could not delete a workspace", "notebook", n.ID, "error", err)
-			}
-		})
 	}
 }
 

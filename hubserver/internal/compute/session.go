@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -21,6 +22,8 @@ type session struct {
 	slot *slot
 	box  *fleet.Sandbox
 	ctx  context.Context // ends when the kernel begins to stop, or the hub does
+
+	toldOfUnsaved atomic.Bool
 
 	sending sync.Mutex // keeps cells in the order in which the kernel gets them
 

@@ -22,6 +22,8 @@ const (
 	renewalTime = 20 * time.Second
 	retryPause  = 30 * time.Second
 	secretFile  = "secret"
+
+	credentialFolder = ".sandhub" // in the sandbox's temporary one
 )
 
 // installCredential renames each file into place, so that no reader sees a part of one.
@@ -29,8 +31,8 @@ const installCredential = `set -e; umask 077; new=$SANDHUB_CREDENTIALS/new; mkdi
 if [ -e google.json ]; then
   sed "s|` + cloud.GatewayMark + `|$SANDHUB_GATEWAY|; s|` + cloud.SecretMark + `|$SANDHUB_CREDENTIALS/` + secretFile + `|" google.json >edited; mv edited google.json
 fi
-duck=$HOME/.duckdb/stored_secrets
-if mkdir -p "$duck" && cp ` + cloud.DuckDBSecret + ` "$duck/.new"; then mv -f "$duck/.new" "$duck/` + cloud.DuckDBSecret + `"; fi
+duck=$HOME/.duckdb/stored_secrets/` + cloud.DuckDBSecret + `
+if mkdir -p "${duck%/*}" && cp ` + cloud.DuckDBSecret + ` "$duck.new"; then mv -f "$duck.new" "$duck"; fi
 mv -f ./* ..`
 
 // renewal is when a sandbox's credential is next due.
@@ -49,7 +51,7 @@ func (s *Sandbox) announceCredential(spec *sandbox.Spec) {
 	if !s.mayHoldCredential() {
 		return
 	}
-	const folder = "{temp}/.sandhub"
+	const folder = "{temp}/" + credentialFolder
 	spec.AddressEnv["SANDHUB_CREDENTIALS"] = folder
 	spec.Env["SANDHUB_WAREHOUSE"] = s.fleet.Config.WarehousePrefix.String()
 	for name, file := range s.fleet.Broker.Variables() {

@@ -61,7 +61,8 @@ type Fleet struct {
 	poolGaveWay time.Time
 	poolRetries map[poolKey]poolRetry
 	lastUses    map[string][]store.Use // of kernels, newest first, by profile
-	lineMove    chan struct{}          // closed and replaced when the line changes
+	workspaces  map[string]store.Workspace
+	lineMove    chan struct{} // closed and replaced when the line changes
 }
 
 // Open takes up the sandboxes that the store records. It does not wait for the
@@ -71,7 +72,12 @@ func Open(opts Options) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	workspaces, err := opts.Store.Workspaces()
+	if err != nil {
+		return nil, err
+	}
 	f := &Fleet{
+		workspaces:  map[string]store.Workspace{},
 		Options:     opts,
 		opened:      time.Now(),
 		live:        map[string]*Sandbox{},
@@ -89,6 +95,9 @@ func Open(opts Options) (*Fleet, error) {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, w := range workspaces {
+		f.workspaces[w.Name] = w
+	}
 	var adopted []*Sandbox
 	for _, record := range records {
 		s := f.newSandbox(record, profile.Load(record.Profile, record.ProfileSpec))

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -100,8 +99,8 @@ func (s *Sandbox) submit() bool {
 func (s *Sandbox) tearDown() {
 	f := s.fleet
 	f.Reconsider()
-	s.keepJobOutput()
 	s.saveOrLog()
+	s.keepJobOutput()
 	s.saveWorkspace()
 	if !f.retry(f.ctx, "stop a sandbox", func() error { return f.Runner.Stop(f.ctx, s.ID) }) {
 		return
@@ -127,25 +126,6 @@ func (s *Sandbox) tearDown() {
 		f.leavePool(s)
 	}
 	f.admit()
-}
-
-// keepJobOutput fetches what a job has written if it is the hub that stops it.
-func (s *Sandbox) keepJobOutput() {
-	if status := s.Status(); status.Use.Kind != store.JobKind || status.Reason.Output != "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(s.fleet.ctx, probeTimeout)
-	defer cancel()
-	if output, _ := s.fleet.Runner.Output(ctx, s.ID); len(output) > 0 {
-		s.update(func(next *Status) {
-			reason := *next.Reason
-			reason.Output = tail(string(output), sandbox.MaxOutput)
-			next.Reason = &reason
-		})
-		s.saving.Lock()
-		defer s.saving.Unlock()
-		s.saved = savedState{}
-	}
 }
 
 // retry reports whether try succeeded before ctx ended.

@@ -45,11 +45,12 @@ func (c Cause) because(detail string) *api.Reason {
 const keptOutput = 4 << 10
 
 func (s *Sandbox) reasonFor(failure *sandbox.Failure) *api.Reason {
-	kept := keptOutput
+	reason := &api.Reason{Cause: string(failure.Cause), Detail: failure.Detail, Output: tail(failure.Output, keptOutput)}
 	if s.Use().Kind == store.JobKind {
-		kept = sandbox.MaxOutput
+		if reason.Output = tail(failure.Output, sandbox.MaxOutput); failure.OutputMissing {
+			reason.Unsaved = outputMissing
+		}
 	}
-	reason := &api.Reason{Cause: string(failure.Cause), Detail: failure.Detail, Output: tail(failure.Output, kept)}
 	if failure.Cause == sandbox.Exited {
 		reason.ExitCode = &failure.ExitCode
 	}

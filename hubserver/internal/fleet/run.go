@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -27,13 +29,21 @@ func Archive(files map[string][]byte) *bytes.Buffer {
 	return &archive
 }
 
-// Run runs a command that must succeed. Its error has the last of what the command said.
+// An ExitError is that of a command that ran, and failed.
+type ExitError struct {
+	Code int
+	Said string // the last of it
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.Code, e.Said) }
+
+// Run runs a command that must succeed.
 func (s *Sandbox) Run(ctx context.Context, cmd sandbox.Command) error {
 	var said lastWords
 	cmd.Stderr = &said
 	code, err := s.Exec(ctx, cmd)
 	if err == nil && code != 0 {
-		err = fmt.Errorf("exit status %d: %s", code, strings.TrimSpace(string(said)))
+		err = &ExitError{code, strings.TrimSpace(string(said))}
 	}
 	return err
 }
@@ -47,6 +57,20 @@ func (w *lastWords) Write(p []byte) (int, error) {
 
 // Capture makes a command's output a file, which appears whole or not at all.
 func (s *Sandbox) Capture(ctx context.Context, cmd sandbox.Command, path string, most int64) error {
+	return replaceFile(path, func(file io.Writer) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		cmd.Stdout = &boundedWriter{to: file, most: most, failed: cancel}
+		err := s.Run(ctx, cmd)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	})
+}
+
+// replaceFile leaves the file as it was unless write succeeds.
+func replaceFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -55,31 +79,62 @@ func (s *Sandbox) Capture(ctx context.Context, cmd sandbox.Command, path string,
 		return err
 	}
 	defer func() { _, _ = partial.Close(), os.Remove(partial.Name()) }()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	cmd.Stdout = &boundedFile{file: partial, most: most, failed: cancel}
-	if err = s.Run(ctx, cmd); ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if err = errors.Join(err, partial.Sync()); err != nil {
+	if err := write(partial); err != nil {
+		return err
+	} else if err := partial.Sync(); err != nil {
+		return err
+	} else if err := os.Rename(partial.Name(), path); err != nil {
 		return err
 	}
-	return os.Rename(partial.Name(), path)
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
-type boundedFile struct {
-	file       *os.File
+type boundedWriter struct {
+	to         io.Writer
 	size, most int64
 	failed     context.CancelCauseFunc
 }
 
-func (b *boundedFile) Write(p []byte) (n int, err error) {
+func (b *boundedWriter) Write(p []byte) (n int, err error) {
 	if b.size += int64(len(p)); b.size > b.most {
 		err = fmt.Errorf("it is larger than %d MiB", b.most>>20)
 	} else {
-		n, err = b.file.Write(p)
+		n, err = b.to.Write(p)
 	}
 	if err != nil {
 		b.failed(err)
 	}
 	return n, err
+}
+
+// nodePatience outlasts an upgrade of a node's agent, or an operator's look at an alert.
+const nodePatience = 10 * time.Minute
+
+// persist calls try until it succeeds, the sandbox turns out to be gone, or ctx ends.
+// A failure that lasting picks out gets three tries. The error is the last try's.
+func (s *Sandbox) persist(ctx context.Context, what string, lasting func(error) bool, try func() error) error {
+	failures, last := 0, errors.New("its node did not answer in time")
+	s.fleet.retry(ctx, what, func() error {
+		err := try()
+		if err == nil || ctx.Err() == nil {
+			last = err
+		}
+		if lasting(err) {
+			failures++
+		}
+		if failures == 3 || errors.Is(err, sandbox.ErrNotRunning) {
+			return nil
+		}
+		return err
+	})
+	return last
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }

@@ -208,10 +208,11 @@ type savedState struct {
 	state   api.State
 	pooled  bool
 	imageID string
+	reason  *api.Reason
 }
 
 func savedAs(record store.Sandbox) savedState {
-	return savedState{record.State, record.Pooled(), record.ImageID}
+	return savedState{record.State, record.Pooled(), record.ImageID, record.Reason}
 }
 
 func (s *Sandbox) record() store.Sandbox {

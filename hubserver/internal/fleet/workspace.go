@@ -1,23 +1,65 @@
 package fleet
 
 import (
+	"archive/tar"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
-	"github.com/sandhub/sandhub/hubserver/internal/cloud"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 const (
 	maxWorkspace  = 256 << 20
-	workspaceTime = 2 * time.Minute
+	workspaceTime = 2 * time.Minute // for one try
+
+	// makeReadable costs a file its mode, which is less than the file.
+	makeReadable = `chmod -R u+rX "$PWD" 2>/dev/null`
 )
 
+// Workspace tells how a workspace's last save went. Only its name is set if there has been none.
+func (f *Fleet) Workspace(name string) store.Workspace {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	w := f.workspaces[name]
+	w.Name = name
+	return w
+}
+
+// DeleteWorkspace deletes the copy of a workspace that no sandbox has.
+func (f *Fleet) DeleteWorkspace(name string) error {
+	if err := os.Remove(f.Config.WorkspaceArchive(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	f.mu.Lock()
+	delete(f.workspaces, name)
+	f.mu.Unlock()
+	return f.Store.DeleteWorkspace(name)
+}
+
+func (s *Sandbox) noteWorkspace(w store.Workspace) {
+	f := s.fleet
+	if w.Unsaved != "" {
+		f.metrics.unsaved.Inc()
+		f.Log.Warn("a workspace lacks files", "notebook", s.Use().Notebook, "why", w.Unsaved)
+	}
+	f.mu.Lock()
+	f.workspaces[w.Name] = w
+	f.mu.Unlock()
+	if err := f.Store.PutWorkspace(w); err != nil {
+		f.Log.Error("could not record the save of a workspace", "notebook", s.Use().Notebook, "error", err)
+	}
+}
+
 // restoreWorkspace reports whether the kernel has the files of the one before it.
+// One that has not must not run, or its own would replace them.
 func (s *Sandbox) restoreWorkspace() bool {
 	name := s.Use().Workspace
 	if name == "" {
@@ -28,26 +70,81 @@ func (s *Sandbox) restoreWorkspace() bool {
 		return true
 	} else if err == nil {
 		defer archive.Close()
-		ctx, cancel := context.WithTimeout(s.ctx, workspaceTime)
-		defer cancel()
-		err = s.Run(ctx, sandbox.Command{Args: []string{"tar", "-xmf", "-"}, Stdin: archive})
+		err = s.unpack(archive)
+	}
+	if errors.Is(err, errNotWhole) {
+		w := s.fleet.Workspace(name)
+		w.Unsaved = "The hub's copy of the workspace was damaged. What could be read of it has been restored."
+		s.noteWorkspace(w)
+		return true
 	}
 	if err != nil && s.ctx.Err() == nil {
-		s.beginStop(NeverReady.because(fmt.Sprintf("Its workspace could not be restored: %v.", err)))
+		s.beginStop(NeverReady.because(fmt.Sprintf("Its workspace could not be restored, and is kept as it was: %v.", err)))
 	}
 	return err == nil
 }
 
-// saveWorkspace leaves the last copy in place if it fails.
+// unpack returns errNotWhole for an archive of which it has unpacked as much as there is.
+func (s *Sandbox) unpack(archive *os.File) error {
+	content := func() io.Reader { return io.NewSectionReader(archive, 0, maxRead) }
+	damage := readArchive(&io.LimitedReader{R: bufio.NewReader(content()), N: maxRead}, func(*tar.Header, io.Reader) error { return nil })
+	if damage != nil && !errors.Is(damage, errNotWhole) {
+		return damage
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, nodePatience)
+	defer cancel()
+	err := s.persist(ctx, "restore a workspace", is[*ExitError], func() error {
+		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
+		defer cancel()
+		return s.Run(ctx, sandbox.Command{Args: []string{"tar", "-xmf", "-"}, Stdin: content()})
+	})
+	if damage != nil && (err == nil || is[*ExitError](err)) {
+		return damage
+	}
+	return err
+}
+
+// saveWorkspace leaves the last copy in place unless it has a whole new one. If the hub
+// stops first, the next one tries again.
 func (s *Sandbox) saveWorkspace() {
-	status := s.Status()
-	if status.Use.Workspace == "" || status.StartedAt.IsZero() || status.Reason.Cause == string(NotebookDeleted) {
+	f, status := s.fleet, s.Status()
+	w := f.Workspace(status.Use.Workspace)
+	if w.Name == "" || w.Sandbox == s.ID || status.StartedAt.IsZero() || status.Reason.Cause == string(NotebookDeleted) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.fleet.ctx, workspaceTime)
+	ctx, cancel := context.WithTimeout(f.ctx, nodePatience)
 	defer cancel()
-	pack := sandbox.Command{Args: []string{"sh", "-c", "tar -cf - --exclude " + cloud.DuckDBSecret + " . || [ $? = 1 ]"}} // 1: a file changed meanwhile
-	if err := s.Capture(ctx, pack, s.fleet.Config.WorkspaceArchive(status.Use.Workspace), maxWorkspace); err != nil {
-		s.fleet.Log.Warn("could not keep a workspace", "notebook", status.Use.Notebook, "error", err)
+	var lacking string
+	err := s.persist(ctx, "save a workspace", isLastingFailureToSave, func() error {
+		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
+		defer cancel()
+		return replaceFile(f.Config.WorkspaceArchive(w.Name), func(file io.Writer) (err error) {
+			buffer := bufio.NewWriterSize(file, 64<<10)
+			archive := tar.NewWriter(buffer)
+			if lacking, err = s.Pack(ctx, makeReadable, archive, maxWorkspace); err != nil {
+				return err
+			}
+			return errors.Join(archive.Close(), buffer.Flush())
+		})
+	})
+	const lastStands = "The last kernel's files were not saved, so the workspace is as its last copy has it: "
+	switch w.Sandbox, w.Unsaved = s.ID, ""; {
+	case err == nil:
+		if w.SavedAt = time.Now().UTC(); lacking != "" {
+			w.Unsaved = "Some of the last kernel's files were not saved, or were changing:\n" + lacking
+		}
+	case f.ctx.Err() != nil:
+		return
+	case errors.Is(err, sandbox.ErrNotRunning):
+		w.Unsaved = lastStands + "the kernel had ended. " + status.Reason.Detail
+	case errors.Is(err, syscall.ENOSPC):
+		w.Unsaved = lastStands + "the hub's disk is full."
+	default:
+		w.Unsaved = lastStands + err.Error() + "."
 	}
+	s.noteWorkspace(w)
+}
+
+func isLastingFailureToSave(err error) bool {
+	return is[*ExitError](err) || errors.Is(err, errNotWhole) || errors.Is(err, ErrTooLarge)
 }

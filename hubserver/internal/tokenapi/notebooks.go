@@ -51,6 +51,7 @@ func (a *API) addNotebookRoutes() {
 	action("POST"+one+"/restart", "Restart a kernel", func(c call, n *compute.Notebook) error { return n.Restart(c.Context(), c.by) })
 	action("POST"+one+"/stop", "Stop a kernel", func(c call, n *compute.Notebook) error {
 		n.Stop(c.by)
+		n.AwaitSave(c.Context())
 		return nil
 	})
 	streamRoute[api.Cell, api.Output](a, "POST"+one+"/execute", "Execute a cell", linesOfJSON, a.execute)

@@ -1,14 +1,18 @@
 package web
 
 import (
+	"archive/tar"
+	"bufio"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 )
 
 const (
@@ -17,10 +21,9 @@ const (
 	tooMuch      = 113 // an exit code that tar never has
 )
 
-// archive refuses up front what du shows to be too large. The sandbox can lie
+// refuseTooMuch refuses up front what du shows to be too large. The sandbox can lie
 // about that, so the hub counts too.
-var archive = []string{"sh", "-c", fmt.Sprintf(
-	`set -- $(du -sk . 2>/dev/null) 0; [ "$1" -le %d ] || exit %d; exec tar -czf - .`, maxDownload>>10, tooMuch)}
+var refuseTooMuch = fmt.Sprintf(`set -- $(du -sk . 2>/dev/null) 0; [ "$1" -le %d ] || exit %d`, maxDownload>>10, tooMuch)
 
 // download streams the working folder as a .tar.gz.
 func (s *Site) download(w http.ResponseWriter, r *http.Request, held holder) {
@@ -37,42 +40,52 @@ func (s *Site) download(w http.ResponseWriter, r *http.Request, held holder) {
 	defer func() { _ = deadlines.SetWriteDeadline(time.Time{}) }()
 
 	out := &attachment{w: w, name: held.Name + ".tar.gz"}
-	code, err := box.Exec(ctx, sandbox.Command{Args: archive, Stdout: out})
-	// tar exits with 1 or 2 over a file that changed or cannot be read, and packs the rest.
-	whole := err == nil && code <= 2 && out.size <= maxDownload
-	switch {
-	case out.size > 0 && whole:
-	case out.size > 0:
+	err := pack(ctx, box, out)
+	switch exit, _ := errors.AsType[*fleet.ExitError](err); {
+	case err == nil:
+	case out.begun:
 		panic(http.ErrAbortHandler) // so that the browser does not take a part for the whole
-	case code == tooMuch:
+	case errors.Is(err, fleet.ErrTooLarge), exit != nil && exit.Code == tooMuch:
 		s.message(w, http.StatusRequestEntityTooLarge, "Your files are too large", "A download holds 1 GiB at most. Delete some files, and try again.")
 	default:
-		s.Log.Warn("a download failed", "sandbox", box.ID, "code", code, "error", err)
-		s.message(w, http.StatusBadGateway, "Your files could not be packed", "That needs sh, tar and gzip in the image."+tellInstructor)
+		s.Log.Warn("a download failed", "sandbox", box.ID, "error", err)
+		s.message(w, http.StatusBadGateway, "Your files could not be packed", "Try again in a moment. That needs sh and tar in the image."+tellInstructor)
 	}
+}
+
+// pack compresses on the hub, which has to read the archive to leave its credentials out.
+func pack(ctx context.Context, box *fleet.Sandbox, out io.Writer) error {
+	buffer := bufio.NewWriterSize(out, 32<<10)
+	compressed, _ := gzip.NewWriterLevel(buffer, gzip.BestSpeed)
+	archive := tar.NewWriter(compressed)
+	lacking, err := box.Pack(ctx, refuseTooMuch, archive, maxDownload)
+	if err != nil {
+		return err
+	}
+	if lacking != "" {
+		note := "These files are missing from this download, or were changing:\n" + lacking + "\n"
+		_ = archive.WriteHeader(&tar.Header{Name: "./sandhub-missing-files.txt", Mode: 0o644, Size: int64(len(note)), ModTime: time.Now()})
+		_, _ = io.WriteString(archive, note) // Close tells of a failure
+	}
+	return errors.Join(archive.Close(), compressed.Close(), buffer.Flush())
 }
 
 // An attachment sends its headers with the first byte, so that an error before
 // that can still be a page.
 type attachment struct {
-	w    http.ResponseWriter
-	name string
-	size int64
+	w     http.ResponseWriter
+	name  string
+	begun bool
 }
 
 func (a *attachment) Write(p []byte) (int, error) {
-	if a.size == 0 && len(p) > 0 {
+	if !a.begun {
+		a.begun = true
 		h := a.w.Header()
 		h.Set("Content-Type", "application/gzip")
 		h.Set("Content-Disposition", `attachment; filename="`+a.name+`"`)
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
-	}
-	if a.size += int64(len(p)); a.size > maxDownload {
-		return 0, errors.New("the archive is larger than a download may be")
-	}
-	if len(p) == 0 {
-		return 0, nil
 	}
 	return a.w.Write(p)
 }

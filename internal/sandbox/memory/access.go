@@ -79,8 +79,13 @@ func (r *Runner) Stats(_ context.Context, id string) (sandbox.Stats, error) {
 	return sandbox.Stats{}, err
 }
 
-// Output reports that a running sandbox wrote nothing.
+// Output reports that a sandbox wrote nothing but what it ended with.
 func (r *Runner) Output(_ context.Context, id string) ([]byte, error) {
 	_, err := r.running(id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if b := r.find(id); b != nil && b.status.Failure != nil {
+		return []byte(b.status.Failure.Output), nil
+	}
 	return nil, err
 }

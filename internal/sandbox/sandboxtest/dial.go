@@ -64,6 +64,6 @@ func testDial(t *testing.T, target Target) {
 	}
 
 	h.stop(t, first)
-	h.wantNotRunning(t, first)
+	h.wantGone(t, first)
 	h.awaitApp(t, second)
 }

@@ -109,6 +109,15 @@ func (h hub) wantList(t *testing.T, want ...string) {
 	}
 }
 
+// wantGone checks that nothing is left of a sandbox, not even its output.
+func (h hub) wantGone(t *testing.T, id string) {
+	t.Helper()
+	h.wantNotRunning(t, id)
+	if _, err := h.Output(patiently(t), id); !errors.Is(err, sandbox.ErrNotRunning) {
+		t.Errorf("Output: got %v, want ErrNotRunning", err)
+	}
+}
+
 // wantNotRunning checks that every way into a sandbox is closed.
 func (h hub) wantNotRunning(t *testing.T, id string) {
 	t.Helper()
@@ -119,8 +128,7 @@ func (h hub) wantNotRunning(t *testing.T, id string) {
 	}
 	_, execErr := h.Exec(ctx, id, sandbox.Command{Args: []string{"sh", "-c", ":"}})
 	_, statsErr := h.Stats(ctx, id)
-	_, outputErr := h.Output(ctx, id)
-	for method, err := range map[string]error{"Dial": dialErr, "Exec": execErr, "Stats": statsErr, "Output": outputErr} {
+	for method, err := range map[string]error{"Dial": dialErr, "Exec": execErr, "Stats": statsErr} {
 		if !errors.Is(err, sandbox.ErrNotRunning) {
 			t.Errorf("%s: got %v, want ErrNotRunning", method, err)
 		}

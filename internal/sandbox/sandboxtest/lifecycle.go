@@ -12,7 +12,7 @@ func testStartAndStop(t *testing.T, target Target) {
 	h := openHub(t, target, newID())
 	h.wantList(t)
 	h.stop(t, newID())
-	h.wantNotRunning(t, newID())
+	h.wantGone(t, newID())
 
 	spec := target.spec()
 	id, other := h.run(t, spec), h.run(t, target.spec())
@@ -30,7 +30,7 @@ func testStartAndStop(t *testing.T, target Target) {
 	h.stop(t, id)
 	h.stop(t, id)
 	h.wantList(t, other)
-	h.wantNotRunning(t, id)
+	h.wantGone(t, id)
 }
 
 func testStopAtOnce(t *testing.T, target Target) {
@@ -53,7 +53,7 @@ func testHubsAreApart(t *testing.T, target Target) {
 	if status, seen := ours.status(foreign); seen {
 		t.Errorf("Watch reported another hub's sandbox: %+v", status)
 	}
-	ours.wantNotRunning(t, foreign)
+	ours.wantGone(t, foreign)
 	ours.stop(t, foreign)
 	theirs.wantList(t, foreign)
 	if got := theirs.sh(t, foreign, "echo alive"); theirs.runsCommands() && got.stdout != "alive\n" {
@@ -107,6 +107,9 @@ func testCommandExits(t *testing.T, target Target) {
 		h.playExit(spec.ID, code, "to stdout\nto stderr\n")
 		wantExit(t, h.await(t, spec.ID, sandbox.Ended), code, "to stdout\n", "to stderr\n")
 		h.wantNotRunning(t, spec.ID)
+		if output, err := h.Output(patiently(t), spec.ID); err != nil || !strings.Contains(string(output), "to stdout\n") {
+			t.Errorf("after the end, Output = %q, %v", output, err)
+		}
 		h.wantList(t, spec.ID)
 		h.stop(t, spec.ID)
 		h.wantList(t)
@@ -181,5 +184,5 @@ func testAdoption(t *testing.T, target Target) {
 
 	h.stop(t, app.ID)
 	h.wantList(t, living.ID, ended.ID)
-	h.wantNotRunning(t, app.ID)
+	h.wantGone(t, app.ID)
 }
