@@ -48,6 +48,9 @@ type Options struct {
 	// Ready is called when the hub begins to serve.
 	Ready func()
 
+	// WallClock stands in for time.Now, in tests of a clock that is set.
+	WallClock func() time.Time
+
 	// Disposable stops every sandbox on the way out. Otherwise they keep running,
 	// for the next hub to adopt.
 	Disposable bool
@@ -80,7 +83,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer sql.Close()
 	metrics := prometheus.NewRegistry()
-	sandboxes, err := fleet.Open(fleet.Options{Runner: runner, Store: db, Log: log, Config: cfg, Catalog: definitions, Metrics: metrics, Broker: broker})
+	if opts.WallClock == nil {
+		opts.WallClock = time.Now
+	}
+	sandboxes, err := fleet.Open(fleet.Options{
+		Runner: runner, Store: db, Log: log, Config: cfg, Catalog: definitions, Metrics: metrics, Broker: broker, WallClock: opts.WallClock,
+	})
 	if err != nil {
 		return err
 	}

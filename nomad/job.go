@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	taskName    = "sandbox" // of the group too
-	gpuDevice   = "nvidia/gpu"
-	metaImageID = "image_id" // job meta, from which a restarted hub learns it
+	taskName     = "sandbox" // of the group too
+	gpuDevice    = "nvidia/gpu"
+	nodeIDTarget = "${node.unique.id}"
+	metaImageID  = "image_id" // job meta, from which a restarted hub learns it
 )
 
 // buildJob is pure. The id appears only as the job's ID and name, so a job that
@@ -45,15 +46,16 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 	}
 	task.Config["labels"] = []map[string]string{labels}
 	return &api.Job{
-		ID:   &id,
-		Name: &id,
-		Type: new(api.JobTypeBatch),
-		Meta: map[string]string{"owner": spec.Owner, metaImageID: p.imageID},
+		ID:       &id,
+		Name:     &id,
+		Type:     new(api.JobTypeBatch),
+		Priority: priority(spec),
+		Meta:     map[string]string{"owner": spec.Owner, metaImageID: p.imageID},
 		Constraints: []*api.Constraint{
 			api.NewConstraint("${meta."+agent.MetaFit+"}", "=", "true"),
 			spotConstraint(p.spot),
 			api.NewConstraint("${attr."+runtimesAttribute+"}", api.ConstraintSetContains, p.runtime),
-			api.NewConstraint("${node.unique.id}", api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
+			api.NewConstraint(nodeIDTarget, api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
 		},
 		Affinities: affinities(spec, p),
 		TaskGroups: []*api.TaskGroup{{
@@ -68,13 +70,21 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 	}
 }
 
+// priority is below Nomad's default by less than the ten that would allow preemption.
+func priority(spec sandbox.Spec) *int {
+	if spec.Background {
+		return new(api.JobDefaultPriority - 5)
+	}
+	return nil
+}
+
 // affinities keep the doctor's sandboxes on one node, as peers, where Nomad would spread them.
 func affinities(spec sandbox.Spec, p placement) []*api.Affinity {
 	if spec.Image != sandbox.ProbeImage {
 		return nil
 	}
 	// Against the others, since an emptier node could outweigh a preference for the one.
-	return []*api.Affinity{api.NewAffinity("${node.unique.id}", "!=", p.nodeIDs[0], -100)}
+	return []*api.Affinity{api.NewAffinity(nodeIDTarget, "!=", p.nodeIDs[0], -100)}
 }
 
 func spotConstraint(spot bool) *api.Constraint {

@@ -22,7 +22,7 @@ type record struct {
 	jobIndex  uint64                  // Nomad's, at which the job is known to exist; 0 before
 	evalIndex uint64                  // of the last evaluation that failed to place it
 	alloc     *api.AllocationListStub // the first; any later one is a replacement
-	submitted *submission             // nil if an earlier run of the hub did that
+	submitted *submission             // nil until Start is called
 	imageID   string
 	status    sandbox.Status // as last reported
 	ended     bool           // though its output may still be on the way

@@ -24,7 +24,7 @@ func (r *Runner) Start(ctx context.Context, spec sandbox.Spec) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rec, err := r.beginStart(ctx, spec.ID, cancel)
+	rec, err := r.beginStart(ctx, spec, cancel)
 	if rec == nil {
 		return err
 	}
@@ -42,16 +42,17 @@ func (r *Runner) Start(ctx context.Context, spec sandbox.Spec) error {
 }
 
 // beginStart claims an id, after any other Start of it. The record is nil if there is nothing to do.
-func (r *Runner) beginStart(ctx context.Context, id string, cancel context.CancelFunc) (*record, error) {
+func (r *Runner) beginStart(ctx context.Context, spec sandbox.Spec, cancel context.CancelFunc) (*record, error) {
 	for {
 		r.mu.Lock()
-		rec := r.record(id)
+		rec := r.record(spec.ID)
+		rec.submitted = cmp.Or(rec.submitted, &submission{spec: spec})
 		other := rec.starting
 		switch {
 		case other != nil:
 		case rec.stopped:
 			r.mu.Unlock()
-			return nil, fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", id)
+			return nil, fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", spec.ID)
 		case rec.jobIndex != 0:
 			r.mu.Unlock()
 			return nil, nil
@@ -109,7 +110,7 @@ func (r *Runner) submit(ctx context.Context, spec sandbox.Spec, rec *record) (ui
 	case err == nil:
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		rec.submitted = &submission{spec: spec, placement: p, index: resp.JobModifyIndex}
+		rec.submitted = &submission{spec: spec, nodeIDs: p.nodeIDs}
 		return resp.JobModifyIndex, nil
 	case strings.Contains(err.Error(), api.RegisterEnforceIndexErrPrefix):
 		return r.jobIndex(ctx, jobID)

@@ -2,19 +2,21 @@ package nomad
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
-// A submission is a job as this runner last gave it to Nomad.
+// A submission is a sandbox that Nomad has a job for.
 type submission struct {
-	spec      sandbox.Spec
-	placement placement
-	index     uint64
+	spec    sandbox.Spec
+	nodeIDs []string // that are known to be open to it; none if an earlier run of the hub made the job
 }
 
 // widenBlocked opens to waiting sandboxes the nodes that have joined, come back
@@ -28,45 +30,61 @@ func (r *Runner) widenBlocked(ctx context.Context) {
 		}
 	}
 	r.mu.Unlock()
-	for rec, old := range blocked {
-		wider, err := r.widen(ctx, old)
-		if err != nil {
+	for rec, s := range blocked {
+		if err := r.widen(ctx, &s); err != nil {
 			r.log.Debug("offering more nodes to a waiting sandbox", "sandbox", rec.id, "error", err)
-			continue
 		}
 		r.mu.Lock()
-		rec.submitted = &wider
+		rec.submitted = &s
 		r.mu.Unlock()
 	}
 }
 
-func (r *Runner) widen(ctx context.Context, s submission) (submission, error) {
+// widen edits the job as Nomad has it, so that it changes nothing else.
+func (r *Runner) widen(ctx context.Context, s *submission) error {
 	ctx, cancel := context.WithTimeout(ctx, laggardTimeout)
 	defer cancel()
-	nodes, err := r.candidates(ctx, s.placement.demand)
-	nodes = only(nodes, func(n node) bool { return !slices.Contains(s.placement.nodeIDs, n.id) })
-	if len(nodes) == 0 {
-		return s, err
+	d, err := r.demandOf(s.spec)
+	if err != nil {
+		return err
+	}
+	nodes, err := r.candidates(ctx, d)
+	closed := func(n node) bool { return !slices.Contains(s.nodeIDs, n.id) }
+	if nodes = only(nodes, closed); len(nodes) == 0 {
+		return err
+	}
+	job, _, err := r.nomad.Jobs().Info(r.jobID(s.spec.ID), query(ctx))
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(job.Constraints, func(c *api.Constraint) bool { return c.LTarget == nodeIDTarget })
+	given, err := orders.Find([]string{orders.Variable + "=" + job.TaskGroups[0].Tasks[0].Env[orders.Variable]})
+	if at < 0 || err != nil {
+		return errors.Join(errors.New("the job is not as the hub made it"), err)
+	}
+	s.nodeIDs = strings.Split(job.Constraints[at].RTarget, ",")
+	if nodes = only(nodes, closed); len(nodes) == 0 {
+		return nil
 	}
 	found := r.askForImage(ctx, nodes, agent.ImageRequest{Name: s.spec.Image})
 	r.pullInBackground(ctx, found, s.spec.Image)
-	found = r.askForImage(ctx, nodes, derivation(s.spec, s.placement.imageID))
+	found = r.askForImage(ctx, nodes, derivation(s.spec, job.Meta[metaImageID]))
 	// The job's orders hold the gateway's address already.
-	found = slices.DeleteFunc(found, func(a imageAnswer) bool { return a.err == nil && a.image.Gateway != s.placement.image.Gateway })
+	found = slices.DeleteFunc(found, func(a imageAnswer) bool { return a.err == nil && a.image.Gateway != given.Resolver })
 	if _, nodes, err = found.agreed(); len(nodes) == 0 {
-		return s, err
+		return err
 	}
 	if nodes, err = r.withEnvironment(ctx, nodes, s.spec.Environment); err != nil {
-		return s, err
+		return err
 	}
-	s.placement.nodeIDs = slices.Concat(s.placement.nodeIDs, idsOf(nodes))
+	wider := slices.Concat(s.nodeIDs, idsOf(nodes))
+	job.Constraints[at].RTarget = strings.Join(wider, ",")
 
 	// If it was placed meanwhile, Nomad changes it in place. If it was stopped, the index differs.
-	unchanged := &api.RegisterOptions{EnforceIndex: true, ModifyIndex: s.index}
-	resp, _, err := r.nomad.Jobs().RegisterOpts(buildJob(r.jobID(s.spec.ID), s.spec, s.placement), unchanged, write(context.WithoutCancel(ctx)))
-	if err != nil {
-		return s, err
+	unchanged := &api.RegisterOptions{EnforceIndex: true, ModifyIndex: *job.JobModifyIndex}
+	if _, _, err := r.nomad.Jobs().RegisterOpts(job, unchanged, write(context.WithoutCancel(ctx))); err != nil {
+		return err
 	}
-	s.index = resp.JobModifyIndex
-	return s, nil
+	s.nodeIDs = wider
+	return nil
 }

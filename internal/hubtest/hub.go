@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -59,6 +61,7 @@ type Hub struct {
 	opts    Options
 	network network
 	stop    func()
+	step    atomic.Int64 // of the wall clock
 }
 
 // Start starts a hub.
@@ -92,6 +95,9 @@ func (h *Hub) Stop() {
 		h.stop = nil
 	}
 }
+
+// StepClock sets the wall clock by which sandboxes' times are told, and lets no time pass.
+func (h *Hub) StepClock(by time.Duration) { h.step.Add(int64(by)) }
 
 // Kill stands in for SIGKILL. It cuts every connection, copies what the database
 // has committed, and puts that copy in place of all that the hub goes on to write.
@@ -138,7 +144,8 @@ func (h *Hub) Restart() {
 			NewEngine: func(settings query.Settings) (query.Engine, error) {
 				return worker.NewPool("sandhub-sql", 1, settings, slog.Default()), nil
 			},
-			Ready: func() { close(ready) },
+			WallClock: func() time.Time { return time.Now().Add(time.Duration(h.step.Load())) },
+			Ready:     func() { close(ready) },
 		})
 	}()
 	h.stop = func() {

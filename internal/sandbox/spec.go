@@ -24,6 +24,9 @@ type Spec struct {
 	GPUType string // such as nvidia-l4; empty for any
 	Spot    bool   // only on nodes marked as spot; otherwise never on those
 
+	// Background marks one that nobody waits for. Others get room before it.
+	Background bool
+
 	// Port is where the app listens, or 0 if there is no app.
 	Port int
 

@@ -86,7 +86,7 @@ func (s *Site) measure(boxes []*fleet.Sandbox, last readings) readings {
 			}
 			before, known := last.usage[box.ID]
 			if !known {
-				before.at = box.Status().CreatedAt
+				before.at = box.Record().CreatedAt
 			}
 			mu.Lock()
 			defer mu.Unlock()

@@ -117,7 +117,10 @@ func (s *Site) add(view *panelView, box *fleet.Sandbox) bool {
 	case api.StateQueued:
 		view.InLine++
 		workshop.InLine++
-		row.Note = fmt.Sprintf("number %d", workshop.InLine)
+		place, _ := box.Place()
+		if row.Note = fmt.Sprintf("number %d", place.Number); place.Want == fleet.WantsPredecessor {
+			row.Note = "after its last has stopped"
+		}
 		if why := cmp.Or(status.Outage, status.Lacking); why != "" {
 			row.Note += ", waiting for " + why
 			view.warn(status)

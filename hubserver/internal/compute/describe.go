@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -41,8 +40,8 @@ func (n *Notebook) Describe() api.Notebook {
 	if described.IdleTimeout > 0 {
 		described.IdleTimeout = k.box.IdleTimeout().Seconds()
 	}
-	if started := k.box.Status().StartedAt; !started.IsZero() {
-		described.UptimeSeconds = new(time.Since(started).Seconds())
+	if uptime := k.box.Uptime(); uptime >= 0 {
+		described.UptimeSeconds = new(uptime.Seconds())
 	}
 	if described.Environment = k.box.Use().Environment; described.Environment != "" {
 		described.Lock = s.installer.Lock(described.Environment)

@@ -82,7 +82,7 @@ func (s *Service) runJob(wanted context.Context, record *store.Job) (store.Sandb
 			break
 		} else if _, outage := box.Stats(wanted); outage != nil {
 			continue // its node does not answer, which says nothing of its image
-		} else if failures++; failures == 10 && box.Status().StartedAt.After(s.opened) {
+		} else if failures++; failures == 10 && box.Uptime() < time.Since(s.opened) {
 			box.Stop(fleet.NeverReady, "It could not be given its inputs, which takes sh and tar in the image: "+err.Error())
 		}
 	}
@@ -91,7 +91,7 @@ func (s *Service) runJob(wanted context.Context, record *store.Job) (store.Sandb
 		return store.Sandbox{}, err
 	}
 	record.Credential = status.DescribeCredential()
-	return status.Sandbox, nil
+	return box.Record(), nil
 }
 
 func (s *Service) startJob(ctx context.Context, record store.Job) (*fleet.Sandbox, error) {

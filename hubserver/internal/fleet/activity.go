@@ -5,16 +5,21 @@ import (
 	"time"
 )
 
-// activity is when a sandbox was last in use, in Unix nanoseconds.
+// activity is when a sandbox was last in use, in Unix nanoseconds of the fleet's time.
 type activity struct {
 	certain atomic.Int64 // a page was opened, or the app said so
 	sent    atomic.Int64 // something was sent since the app last reported
+
+	report atomic.Pointer[report] // the last
 
 	limit atomic.Int64                // see LimitIdle
 	busy  atomic.Pointer[func() bool] // see KeepWhile
 
 	changed chan struct{} // wakes the reaper
 }
+
+// A report is a time by the app's clock, and when the hub got it.
+type report struct{ said, received time.Time }
 
 func (a *activity) open(at time.Time) {
 	a.changed = make(chan struct{}, 1)
@@ -24,16 +29,21 @@ func (a *activity) open(at time.Time) {
 }
 
 // Visited notes that the owner has opened one of the sandbox's pages.
-func (s *Sandbox) Visited() { s.activity.certain.Store(time.Now().UnixNano()) }
+func (s *Sandbox) Visited() { s.activity.certain.Store(s.fleet.now().UnixNano()) }
 
 // Sent notes that the owner's browser has sent the sandbox something.
-func (s *Sandbox) Sent() { s.activity.sent.Store(time.Now().UnixNano()) }
+func (s *Sandbox) Sent() { s.activity.sent.Store(s.fleet.now().UnixNano()) }
 
 // Reported takes the app's word for when it was last in use. The app knows its
 // own background chatter, so that overrules whatever was sent until now.
-func (s *Sandbox) Reported(at time.Time) {
-	a := &s.activity
-	if now := time.Now(); at.After(now) {
+func (s *Sandbox) Reported(said time.Time) {
+	a, now := &s.activity, s.fleet.now()
+	at := said.Add(-s.fleet.step())
+	// However far the two clocks are apart, what is new since the last report happened after that.
+	if last := a.report.Swap(&report{said, now}); last != nil && said.After(last.said) && at.Before(last.received) {
+		at = last.received
+	}
+	if at.After(now) {
 		at = now
 	}
 	if at.After(time.Unix(0, a.certain.Load())) {
@@ -53,8 +63,10 @@ func (s *Sandbox) LimitIdle(limit time.Duration) {
 func (s *Sandbox) KeepWhile(busy func() bool) { s.activity.busy.Store(&busy) }
 
 // ActiveAt returns when the sandbox was last in use, or the zero time.
-func (s *Sandbox) ActiveAt() time.Time {
-	if latest := max(s.activity.certain.Load(), s.activity.sent.Load()); latest != 0 {
+func (s *Sandbox) ActiveAt() time.Time { return shift(s.activity.latest(), s.fleet.step()) }
+
+func (a *activity) latest() time.Time {
+	if latest := max(a.certain.Load(), a.sent.Load()); latest != 0 {
 		return time.Unix(0, latest).UTC()
 	}
 	return time.Time{}
@@ -62,20 +74,25 @@ func (s *Sandbox) ActiveAt() time.Time {
 
 const activitySaveInterval = 30 * time.Second
 
-// keepActivity saves the idle clocks now and then, off the proxy's path.
+// keepActivity saves the idle clocks now and then, off the proxy's path. After
+// a step of the wall clock it saves all times anew, for the next hub.
 func (f *Fleet) keepActivity() {
 	ticker := time.NewTicker(activitySaveInterval)
 	defer ticker.Stop()
-	for saved := f.opened; f.ctx.Err() == nil; {
+	for saved, step := f.openedAt, time.Duration(0); f.ctx.Err() == nil; {
 		select {
 		case <-ticker.C:
 		case <-f.ctx.Done():
 		}
-		now, changed := time.Now(), map[string]time.Time{}
+		now, changed, stepped := f.now(), map[string]time.Time{}, f.step() != step
+		step = f.step()
 		for _, s := range f.All() {
+			if stepped {
+				s.saveOrLog()
+			}
 			// A report can be about a time before the last save.
-			if at := s.ActiveAt(); s.Status().Live() && at.After(saved.Add(-reportLag)) {
-				changed[s.ID] = at
+			if s.Status().Live() && s.activity.latest().After(saved.Add(-reportLag)) {
+				changed[s.ID] = s.ActiveAt()
 			}
 		}
 		if len(changed) == 0 {

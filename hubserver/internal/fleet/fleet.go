@@ -34,16 +34,19 @@ type Options struct {
 	Catalog *catalog.Catalog
 	Metrics prometheus.Registerer
 	Broker  cloud.Store // nil unless sandboxes get credentials
+
+	WallClock func() time.Time
 }
 
 // A Fleet is all of a hub's sandboxes.
 type Fleet struct {
 	Options
-	opened  time.Time
-	ctx     context.Context
-	cancel  context.CancelFunc
-	working sync.WaitGroup
-	metrics metrics
+	opened   time.Time // for its monotonic reading
+	openedAt time.Time // by the wall clock
+	ctx      context.Context
+	cancel   context.CancelFunc
+	working  sync.WaitGroup
+	metrics  metrics
 
 	dismantling atomic.Bool
 
@@ -53,10 +56,12 @@ type Fleet struct {
 	live        map[string]*Sandbox // by id, until ended
 	latest      map[string]*Sandbox // by owner, until released
 	orphans     map[string]bool     // being stopped
-	line        []*Sandbox          // not yet running, in the order of service
-	taken       map[string]int      // seats, by workshop
-	pool        []*Sandbox          // until claimed or ended, oldest first
-	images      map[string]image    // what each image's name means now
+	line        []*Sandbox          // not yet running, in the order that they came
+	turns       map[party]uint64    // of those that wait; the lowest is next
+	lastTurn    uint64
+	taken       map[string]int   // seats, by workshop
+	pool        []*Sandbox       // until claimed or ended, oldest first
+	images      map[string]image // what each image's name means now
 	poolChange  chan struct{}
 	poolGaveWay time.Time
 	poolRetries map[poolKey]poolRetry
@@ -80,6 +85,8 @@ func Open(opts Options) (*Fleet, error) {
 		workspaces:  map[string]store.Workspace{},
 		Options:     opts,
 		opened:      time.Now(),
+		openedAt:    opts.WallClock().UTC(),
+		turns:       map[party]uint64{},
 		live:        map[string]*Sandbox{},
 		latest:      map[string]*Sandbox{},
 		orphans:     map[string]bool{},
@@ -100,7 +107,7 @@ func Open(opts Options) (*Fleet, error) {
 	}
 	var adopted []*Sandbox
 	for _, record := range records {
-		s := f.newSandbox(record, profile.Load(record.Profile, record.ProfileSpec))
+		s := f.newSandbox(notLaterThan(f.openedAt, record), profile.Load(record.Profile, record.ProfileSpec))
 		f.register(s)
 		if s.Pooled() && record.Use.Kind == store.KernelKind && s.Status().Live() {
 			f.noteUse(s.Profile, record.Use)
@@ -142,7 +149,7 @@ func (f *Fleet) start(record store.Sandbox, p *profile.Profile) (*Sandbox, error
 	if err := f.Store.CheckRoom(); err != nil {
 		return nil, err
 	}
-	record.ID, record.State, record.CreatedAt = randomName(), api.StateQueued, time.Now().UTC()
+	record.ID, record.State, record.CreatedAt = randomName(), api.StateQueued, f.now()
 	record.Profile, record.ProfileSpec, record.Version, record.CostPerHour = p.Name, p.Spec, p.Version, p.CostPerHour(f.Config.CostRates)
 	s := f.newSandbox(record, p)
 	if previous := f.Of(s.Owner); previous != nil && previous.Status().Live() {
@@ -174,20 +181,24 @@ func randomName() string {
 func (f *Fleet) register(s *Sandbox) {
 	previous := f.latest[s.Owner]
 	f.latest[s.Owner] = s
-	switch s.Status().State {
-	case api.StateEnded:
+	switch state := s.Status().State; {
+	case state == api.StateEnded:
 		s.cancel()
 		return
-	case api.StateQueued:
+	case state == api.StateQueued:
 		f.enqueue(s, previous)
-	case api.StateStopping:
-		s.cancel()
-		f.seat(s)
-	case api.StateStarting:
+	case state == api.StateStarting && previous != nil && previous.seated: // the last hub cannot have started it
+		s.entitled.Store(true)
+		s.update(func(next *Status) { next.State = api.StateQueued })
+		f.enqueue(s, previous)
+	case state == api.StateStarting:
 		f.line = append(f.line, s)
-		f.seat(s)
+		f.letStart(s)
+	case state == api.StateStopping:
+		s.cancel()
+		f.letStart(s)
 	default:
-		f.seat(s)
+		f.letStart(s)
 	}
 	if previous != nil {
 		previous.beginStop(Restarted.because("It was restarted."))

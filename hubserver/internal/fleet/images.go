@@ -34,7 +34,7 @@ func (f *Fleet) followImages() {
 func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) {
 	ctx, cancel := context.WithTimeout(f.ctx, imageInterval)
 	defer cancel()
-	asked := time.Now()
+	asked := f.now()
 	id, err := cluster.ImageID(ctx, name)
 	if err != nil {
 		return

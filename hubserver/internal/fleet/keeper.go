@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -98,10 +97,9 @@ func (f *Fleet) giveWay(people []*Sandbox) {
 	if !settled {
 		return
 	}
-	for _, person := range people {
-		needsGPU := strings.Contains(person.Status().Lacking, "GPU")
+	for _, other := range people {
 		for _, s := range slices.Backward(f.pool) {
-			if s.Status().Live() && s.Profile.Spot == person.Profile.Spot && (!needsGPU || s.Profile.GPU > 0) {
+			if s.Status().Live() && s.standsInTheWayOf(other) {
 				s.beginStop(reason)
 				break
 			}

@@ -32,20 +32,26 @@ func (s *Sandbox) bringUp() {
 	}
 	admitted := time.Now()
 	s.saveOrLog()
-	if !s.submit() || !s.awaitReady() || !s.restoreWorkspace() {
+	if !s.submit() || !s.awaitReady() {
+		return
+	}
+	if s.mayHoldCredential() || s.Use().Workspace != "" {
+		s.stepAside()
+	}
+	if !s.restoreWorkspace() {
 		return
 	}
 	s.equip(false)
 	s.Visited()
 	s.advance(func(next *Status) {
-		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", time.Now().UTC()
+		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", s.fleet.now()
 		next.ReservedAt = cmp.Or(next.ReservedAt, next.StartedAt)
 	})
 	s.fleet.Reconsider()
 	s.saveOrLog()
 	s.fleet.metrics.starts.Observe(time.Since(admitted).Seconds())
 	s.fleet.Log.Info("sandbox is running", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name,
-		"took", time.Since(s.Status().CreatedAt).Round(time.Millisecond))
+		"took", s.fleet.since(s.Status().CreatedAt).Round(time.Millisecond))
 }
 
 // advance edits the status of a sandbox that is still on its way up.
@@ -57,7 +63,7 @@ func (s *Sandbox) advance(edit func(next *Status)) {
 	})
 }
 
-// holdUp edits what a sandbox is waiting for. One that has a seat counts as
+// holdUp edits what a sandbox is waiting for. One that has had its turn counts as
 // queued while that is anything, and as starting otherwise.
 func (s *Sandbox) holdUp(edit func(next *Status)) {
 	f := s.fleet
@@ -67,7 +73,7 @@ func (s *Sandbox) holdUp(edit func(next *Status)) {
 	s.advance(func(next *Status) {
 		edit(next)
 		next.State = api.StateQueued
-		if s.seated && next.Lacking == "" && next.Outage == "" {
+		if isClosed(s.admitted) && next.Lacking == "" && next.Outage == "" {
 			next.State = api.StateStarting
 		}
 	})
@@ -105,7 +111,14 @@ func (s *Sandbox) tearDown() {
 	if !f.retry(f.ctx, "stop a sandbox", func() error { return f.Runner.Stop(f.ctx, s.ID) }) {
 		return
 	}
-	s.update(func(next *Status) { next.State, next.EndedAt = api.StateEnded, time.Now().UTC() })
+	if s.predecessorGone != nil { // or the seat that it inherited would be free too soon
+		select {
+		case <-s.predecessorGone:
+		case <-f.ctx.Done():
+			return
+		}
+	}
+	s.update(func(next *Status) { next.State, next.EndedAt = api.StateEnded, f.now() })
 	reason := s.Status().Reason
 	f.metrics.ends.WithLabelValues(reason.Cause).Inc()
 	f.Log.Info("sandbox has ended", "sandbox", s.ID, "owner", s.Owner, "cause", reason.Cause, "detail", reason.Detail)
@@ -118,7 +131,7 @@ func (s *Sandbox) tearDown() {
 		s.seated = false
 		f.taken[s.Workshop()]--
 	}
-	s.replaces = nil
+	close(s.gone)
 	if s.Workshop() == "" {
 		delete(f.latest, s.Owner)
 	}

@@ -1,74 +1,268 @@
 package fleet
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// enqueue puts s at the back of the line, unless it replaces a sandbox: then it
-// takes that one's place or, if that has a seat, goes ahead of all who have none.
+// A rank is served only when no lower one can be.
+type rank int
+
+const (
+	person rank = iota // somebody waits at a screen
+	job
+	poolMember
+)
+
+// A party is a workshop or a user. The parties of a rank take turns, and each serves its own in the order that they came.
+type party struct {
+	rank           rank
+	workshop, user string
+}
+
+func (s *Sandbox) party() party {
+	status := s.Status()
+	p := party{person, status.Workshop, status.Use.User}
+	if status.Pooled() {
+		p.rank = poolMember
+	} else if status.Use.Kind == store.JobKind {
+		p.rank = job
+	}
+	return p
+}
+
+// A Want is what a sandbox in line waits for.
+type Want int
+
+// The wants.
+const (
+	WantsTurn        Want = iota // among the starts at once
+	WantsSeat                    // of its workshop
+	WantsRoom                    // on the cluster, or an answer from it
+	WantsPredecessor             // to have ended
+)
+
+// A Place is where a queued sandbox stands among those that wait for the same thing.
+type Place struct {
+	Want   Want
+	Number int // from 1; 0 if it waits for its predecessor
+}
+
+// Place returns the sandbox's place in line, and a channel that is closed when the line changes.
+func (s *Sandbox) Place() (Place, <-chan struct{}) {
+	s.fleet.mu.RLock()
+	defer s.fleet.mu.RUnlock()
+	return s.place, s.fleet.lineMove
+}
+
+// enqueue puts s at the back of the line, or in the place of a predecessor that still waited.
+// It inherits the seat of one that had not ended, and starts only once that has.
 func (f *Fleet) enqueue(s, previous *Sandbox) {
 	at := len(f.line)
-	if place := slices.Index(f.line, previous); place >= 0 && !previous.seated {
-		at, s.replaces = place, previous.replaces
-	} else if previous != nil && previous.seated {
-		s.replaces = previous
-		if first := slices.IndexFunc(f.line, func(other *Sandbox) bool { return !other.seated && other.replaces == nil }); first >= 0 {
-			at = first
-		}
+	if place := slices.Index(f.line, previous); place >= 0 && previous.Status().State == api.StateQueued {
+		at = place
 	}
 	f.line = slices.Insert(f.line, at, s)
+	if previous != nil && previous.seated {
+		s.predecessorGone = previous.gone
+		if s.entitled.Load() || previous.Status().Live() {
+			s.seated, previous.seated = true, false
+		}
+	}
+	s.entitled.Store(s.seated)
 }
 
-func (f *Fleet) hasSeat(workshop string) bool {
-	w, err := f.Catalog.Workshop(workshop)
-	return err != nil || w.Seats == nil || f.taken[workshop] < int(*w.Seats)
+// seatsLeft is negative for a workshop that has had its seats cut.
+func (f *Fleet) seatsLeft(workshop string) int {
+	if workshop != "" {
+		if w, err := f.Catalog.Workshop(workshop); err == nil && w.Seats != nil {
+			return int(*w.Seats) - f.taken[workshop]
+		}
+	}
+	return len(f.live) + 1 // enough for all
 }
 
-func (f *Fleet) seat(s *Sandbox) {
-	s.seated, s.replaces = true, nil
+// letStart gives s a seat, if it has none, and sets it going.
+func (f *Fleet) letStart(s *Sandbox) {
+	if !s.seated {
+		f.taken[s.Workshop()]++
+	}
+	s.seated = true
 	s.entitled.Store(true)
-	f.taken[s.Workshop()]++
 	close(s.admitted)
 }
 
-// admit lets those start whose turn it is.
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Sandbox) awaitsPredecessor() bool {
+	return s.predecessorGone != nil && !isClosed(s.predecessorGone)
+}
+
+// admit lets those start whose turn it is, and tells the others their places.
 func (f *Fleet) admit() {
 	f.line = slices.DeleteFunc(f.line, func(s *Sandbox) bool {
 		state := s.Status().State
 		return state != api.StateQueued && state != api.StateStarting
 	})
-	starting := 0
-	noRoomFor := map[string]bool{} // by version: one that waits for room is not overtaken by its like
+	begun := f.countBegun()
+	var wantTurn, wantRoom []*Sandbox
+	seatsLeft, wantSeat, waiting := map[string]int{}, map[string]int{}, map[party]bool{}
 	for _, s := range f.line {
+		if isClosed(s.admitted) {
+			continue
+		}
+		p := s.party()
+		if waiting[p] = true; f.turns[p] == 0 {
+			f.sendToBack(p)
+		}
+		if _, known := seatsLeft[p.workshop]; !known {
+			seatsLeft[p.workshop] = f.seatsLeft(p.workshop)
+		}
 		switch {
-		case !s.seated:
-		case s.Status().State == api.StateStarting && !s.slow.Load():
-			starting++
-		case s.Status().State == api.StateQueued && !s.Pooled():
-			noRoomFor[s.Profile.Version] = true
+		case s.awaitsPredecessor():
+			s.place = Place{Want: WantsPredecessor}
+		case s.seated:
+			wantTurn = append(wantTurn, s)
+		case seatsLeft[p.workshop] <= 0:
+			wantSeat[p.workshop]++
+			s.place = Place{WantsSeat, wantSeat[p.workshop]}
 			s.heldBack.Store(true)
+		case begun.hasNoRoomFor(s):
+			wantRoom = append(wantRoom, s)
+		default:
+			seatsLeft[p.workshop]--
+			wantTurn = append(wantTurn, s)
 		}
 	}
-	for _, s := range f.line {
-		switch {
-		case s.seated, s.replaces != nil && s.replaces.seated:
-		case s.replaces == nil && !s.Pooled() && (noRoomFor[s.Profile.Version] || !f.hasSeat(s.Workshop())):
-			s.heldBack.Store(true)
-		case starting < f.Config.MaxStarts:
-			f.seat(s)
-			s.advance(func(next *Status) {
-				if next.Lacking == "" {
-					next.State = api.StateStarting
-				}
-			})
-			starting++
+	maps.DeleteFunc(f.turns, func(p party, _ uint64) bool { return !waiting[p] })
+
+	for _, s := range f.inTurns(wantRoom) {
+		begun.noteWantOfRoom(s)
+	}
+	number := 0
+	for _, s := range f.inTurns(wantTurn) {
+		if !begun.hasTurnFor(s, f.Config.MaxStarts) {
+			number++
+			s.place = Place{WantsTurn, number}
+			continue
 		}
+		begun.starting++
+		f.sendToBack(s.party())
+		f.letStart(s)
+		s.advance(func(next *Status) { next.State = api.StateStarting })
 	}
 	signal(f.poolChange)
 	close(f.lineMove)
 	f.lineMove = make(chan struct{})
+}
+
+func (f *Fleet) sendToBack(p party) {
+	f.lastTurn++
+	f.turns[p] = f.lastTurn
+}
+
+// inTurns returns sandboxes in the order of service: by rank, and then one of each party at a time.
+func (f *Fleet) inTurns(all []*Sandbox) []*Sandbox {
+	queues := map[party][]*Sandbox{}
+	for _, s := range all {
+		p := s.party()
+		queues[p] = append(queues[p], s)
+	}
+	ordered := make([]*Sandbox, 0, len(all))
+	byTurn := slices.SortedFunc(maps.Keys(queues), func(a, b party) int { return cmp.Compare(f.turns[a], f.turns[b]) })
+	for r := person; r <= poolMember; r++ {
+		var left [][]*Sandbox
+		for _, p := range byTurn {
+			if p.rank == r {
+				left = append(left, queues[p])
+			}
+		}
+		for len(left) > 0 {
+			for i, queue := range left {
+				ordered, left[i] = append(ordered, queue[0]), queue[1:]
+			}
+			left = slices.DeleteFunc(left, func(queue []*Sandbox) bool { return len(queue) == 0 })
+		}
+	}
+	return ordered
+}
+
+// begun is a count of the sandboxes in line that have had their turn.
+type begun struct {
+	starting int
+	pulling  map[string]int // by image
+	wantRoom map[roomKey]int
+	lacking  map[string]*Sandbox // by version, a person for whom the cluster has no room
+}
+
+// Those with the same roomKey get room in the order of their places.
+type roomKey struct {
+	rank    rank
+	version string
+}
+
+func (f *Fleet) countBegun() *begun {
+	b := &begun{pulling: map[string]int{}, wantRoom: map[roomKey]int{}, lacking: map[string]*Sandbox{}}
+	for _, s := range f.line {
+		switch status := s.Status(); {
+		case !isClosed(s.admitted):
+		case status.State == api.StateQueued:
+			if b.noteWantOfRoom(s); status.Lacking != "" && s.party().rank == person {
+				b.lacking[s.Profile.Version] = s
+			}
+		case status.Phase == sandbox.Pulling:
+			b.pulling[s.image()]++
+		case !s.slow.Load():
+			b.starting++
+		}
+	}
+	return b
+}
+
+func (b *begun) noteWantOfRoom(s *Sandbox) {
+	key := roomKey{s.party().rank, s.Profile.Version}
+	b.wantRoom[key]++
+	if s.place = (Place{WantsRoom, b.wantRoom[key]}); key.rank != poolMember {
+		s.heldBack.Store(true)
+	}
+}
+
+// hasNoRoomFor keeps one that waits for room from being overtaken by its like, and a person by any job.
+func (b *begun) hasNoRoomFor(s *Sandbox) bool {
+	r := s.party().rank
+	for _, other := range b.lacking {
+		if r == job && s.standsInTheWayOf(other) {
+			return true
+		}
+	}
+	return r != poolMember && b.wantRoom[roomKey{r, s.Profile.Version}] > 0
+}
+
+// standsInTheWayOf reports whether s takes what the other lacks.
+func (s *Sandbox) standsInTheWayOf(other *Sandbox) bool {
+	return s.Profile.Spot == other.Profile.Spot && (s.Profile.GPU > 0 || !strings.Contains(other.Status().Lacking, "GPU"))
+}
+
+// hasTurnFor keeps half of the starts for people. A pull holds up only those with
+// the same image, who would otherwise all start at its end.
+func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
+	if s.party().rank != person {
+		most = (most + 1) / 2
+	}
+	return b.starting+b.pulling[s.image()] < most
 }
 
 // Reconsider looks at the line again, after a change in the catalog.
@@ -95,34 +289,4 @@ func (s *Sandbox) Arrived() {
 	if s.HeldBack() {
 		s.heldBack.Store(false)
 	}
-}
-
-// A Place is where a queued sandbox stands in its workshop's line.
-type Place struct {
-	Number     int  // from 1; 0 if it only waits for its predecessor to stop
-	SeatsTaken bool // all of the workshop's seats are
-
-	// Moved is closed when the line changes.
-	Moved <-chan struct{}
-}
-
-// Place returns the sandbox's place in line.
-func (s *Sandbox) Place() Place {
-	f := s.fleet
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	place := Place{Moved: f.lineMove}
-	if s.replaces != nil {
-		return place
-	}
-	place.SeatsTaken = !s.seated && !f.hasSeat(s.Workshop())
-	for _, other := range f.line {
-		if other.Workshop() == s.Workshop() && other.replaces == nil && other.Status().State == api.StateQueued {
-			place.Number++
-		}
-		if other == s {
-			break
-		}
-	}
-	return place
 }

@@ -12,11 +12,16 @@ import (
 // Provide finds a sandbox for a new seat, which takes its owner's name: one
 // from the warm pool if nobody is overtaken by that, or else a new one.
 func (f *Fleet) Provide(workshop string, p *profile.Profile) (*Sandbox, error) {
-	return f.provide(store.Sandbox{Workshop: workshop}, p)
+	s, err := f.provide(store.Sandbox{Workshop: workshop}, p)
+	if err == nil && s.Status().State == api.StateRunning {
+		s.equip(false)
+	}
+	return s, err
 }
 
 // ProvideKernel finds a kernel: from the warm pool, if that has one with the
-// same environment and it is to have no workspace.
+// same environment and it is to have no workspace. It waits for nothing outside
+// the hub: AwaitRunning brings the credential.
 func (f *Fleet) ProvideKernel(use store.Use, p *profile.Profile) (*Sandbox, error) {
 	use.Kind = store.KernelKind
 	if use.Workspace != "" {
@@ -39,9 +44,6 @@ func (f *Fleet) provide(wanted store.Sandbox, p *profile.Profile) (*Sandbox, err
 		f.Release(s.Owner, Stopped, "Its claim could not be recorded.")
 		return nil, err
 	}
-	if s.Status().State == api.StateRunning {
-		s.equip(false)
-	}
 	f.metrics.claims.Inc()
 	return s, nil
 }
@@ -52,7 +54,7 @@ func (f *Fleet) claim(workshop string, use store.Use, p *profile.Profile) *Sandb
 	if use.Kind == store.KernelKind {
 		f.noteUse(p, use)
 	}
-	if len(f.pool) == 0 || !f.hasSeat(workshop) {
+	if len(f.pool) == 0 || f.seatsLeft(workshop) <= 0 {
 		return nil
 	}
 	s := f.member(p, use, api.StateRunning)
@@ -67,9 +69,9 @@ func (f *Fleet) claim(workshop string, use store.Use, p *profile.Profile) *Sandb
 	f.taken[workshop]++
 	s.Visited()
 	s.update(func(next *Status) {
-		next.Workshop, next.Use, next.ClaimedAt = workshop, use, time.Now().UTC()
+		next.Workshop, next.Use, next.ClaimedAt = workshop, use, f.now()
 		if next.State == api.StateRunning {
-			next.StartedAt = time.Now().UTC()
+			next.StartedAt = f.now()
 		}
 	})
 	signal(s.activity.changed)
@@ -92,17 +94,13 @@ func (f *Fleet) fresh(s *Sandbox, p *profile.Profile, use store.Use) bool {
 
 // lastSeatsAreSpokenFor reports whether those in line will take every free seat.
 func (f *Fleet) lastSeatsAreSpokenFor(workshop string) bool {
-	w, err := f.Catalog.Workshop(workshop)
-	if err != nil || w.Seats == nil {
-		return false
-	}
-	wanted := f.taken[workshop]
+	left := f.seatsLeft(workshop)
 	for _, s := range f.line {
 		if !s.seated && s.Workshop() == workshop {
-			wanted++
+			left--
 		}
 	}
-	return wanted >= int(*w.Seats)
+	return left <= 0
 }
 
 // leavePool forgets a member that has ended. After a failure, the pool waits

@@ -43,7 +43,7 @@ func (s *Sandbox) awaitReady() bool {
 			}
 			waited := time.Since(began)
 			if waited > pacedTime {
-				s.stepAside()
+				s.stepAsideForApp()
 			}
 			if waited > startTimeout {
 				s.giveUp(err)
@@ -63,16 +63,22 @@ func (s *Sandbox) awaitReady() bool {
 // probePaced steps aside when the time left is over, since a silent app holds the probe for longer.
 func (s *Sandbox) probePaced(status *Status, left time.Duration) error {
 	if left > 0 {
-		defer time.AfterFunc(left, s.stepAside).Stop()
+		defer time.AfterFunc(left, s.stepAsideForApp).Stop()
 	} else {
-		s.stepAside() // in a synctest bubble, timers that are already due can crash the race detector
+		s.stepAsideForApp() // in a synctest bubble, timers that are already due can crash the race detector
 	}
 	return s.probe(status)
 }
 
-// stepAside lets the next in line start while this one waits for its app.
+func (s *Sandbox) stepAsideForApp() {
+	if s.Status().Phase == sandbox.Running {
+		s.stepAside()
+	}
+}
+
+// stepAside lets the next in line start while this one waits.
 func (s *Sandbox) stepAside() {
-	if s.Status().Phase == sandbox.Running && !s.slow.Swap(true) {
+	if !s.slow.Swap(true) {
 		s.fleet.Reconsider()
 	}
 }

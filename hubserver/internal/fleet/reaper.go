@@ -31,7 +31,7 @@ func (s *Sandbox) IdleTimeout() time.Duration {
 // use it while the hub was down, so people get a moment to come back.
 func (s *Sandbox) idleAt() time.Time {
 	timeout := s.IdleTimeout()
-	at, earliest := s.ActiveAt().Add(timeout), s.fleet.opened.Add(min(timeout, 2*activitySaveInterval))
+	at, earliest := s.activity.latest().Add(timeout), s.fleet.openedAt.Add(min(timeout, 2*activitySaveInterval))
 	if at.Before(earliest) {
 		return earliest
 	}
@@ -41,19 +41,23 @@ func (s *Sandbox) idleAt() time.Time {
 // EndsAt returns when the sandbox ends whatever it is doing: after its lifetime,
 // or with its workshop. It is the zero time if there is no such end.
 func (s *Sandbox) EndsAt() time.Time {
-	at := s.lifetimeEnd()
+	at := shift(s.lifetimeEnd(), s.fleet.step())
 	if w, err := s.fleet.Catalog.Workshop(s.Workshop()); err == nil && w.ClosesAt != nil && (at.IsZero() || w.ClosesAt.Before(at)) {
 		return *w.ClosesAt
 	}
 	return at
 }
 
-// lifetime is zero if there is no limit.
+// lifetime is zero if there is no limit. As with IdleTimeout, an edit only lengthens it.
 func (s *Sandbox) lifetime() (time.Duration, *api.Reason) {
-	if limit := s.Use().Limit; limit > 0 && limit <= cmp.Or(s.Profile.MaxLifetime, limit) {
+	most := s.Profile.MaxLifetime
+	if now, err := s.fleet.Catalog.Profile(s.Profile.Name); err == nil && most > 0 && (now.MaxLifetime == 0 || now.MaxLifetime > most) {
+		most = now.MaxLifetime
+	}
+	if limit := s.Use().Limit; limit > 0 && limit <= cmp.Or(most, limit) {
 		return limit, Overran.because(fmt.Sprintf("It reached its time limit (max_runtime) of %gs.", limit.Seconds()))
 	}
-	return s.Profile.MaxLifetime, Lifetime.because(fmt.Sprintf("It reached its max_lifetime of %v.", s.Profile.MaxLifetime))
+	return most, Lifetime.because(fmt.Sprintf("It reached its max_lifetime of %v.", most))
 }
 
 func (s *Sandbox) lifetimeEnd() time.Time {
@@ -81,21 +85,21 @@ func (s *Sandbox) reap() {
 
 // checkTime returns how long the sandbox may run before it is checked again.
 func (s *Sandbox) checkTime() time.Duration {
-	end := s.lifetimeEnd()
-	if !end.IsZero() && time.Until(end) <= 0 {
+	end, until := s.lifetimeEnd(), func(at time.Time) time.Duration { return at.Sub(s.fleet.now()) }
+	if !end.IsZero() && until(end) <= 0 {
 		_, reason := s.lifetime()
 		s.beginStop(reason)
 		return 0
 	}
-	if time.Until(s.idleAt()) <= 0 && s.inUse() {
+	if until(s.idleAt()) <= 0 && s.inUse() {
 		s.Visited()
 	}
-	left := time.Until(s.idleAt())
+	left := until(s.idleAt())
 	if left <= 0 {
 		s.beginStop(Idle.because(fmt.Sprintf("It was not used for %v.", s.IdleTimeout())))
 	}
 	if !end.IsZero() {
-		return min(left, time.Until(end))
+		return min(left, until(end))
 	}
 	return left
 }

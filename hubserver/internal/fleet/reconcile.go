@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -14,13 +13,16 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		f.stopOrphan(seen.ID)
 		return
 	}
+	if (s.Status().Phase == sandbox.Pulling) != (seen.Phase == sandbox.Pulling) {
+		defer f.Reconsider()
+	}
 	s.update(func(next *Status) {
 		if seen.Phase != sandbox.Ended {
 			next.Phase, next.Node, next.ImageID = seen.Phase, seen.Node, cmp.Or(seen.ImageID, next.ImageID)
 		}
 		// An end may be the first that this hub hears of its having had a node.
 		if next.ReservedAt.IsZero() && (seen.Phase == sandbox.Starting || seen.Phase == sandbox.Running || seen.Node != "" && seen.Phase == sandbox.Ended) {
-			next.ReservedAt = time.Now().UTC()
+			next.ReservedAt = f.now()
 		}
 	})
 	if seen.Phase == sandbox.Ended {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
@@ -26,7 +27,10 @@ type Sandbox struct {
 	fleet    *Fleet
 	ctx      context.Context
 	cancel   context.CancelFunc
-	admitted chan struct{} // closed when it gets a seat
+	admitted chan struct{} // closed when its turn has come
+	gone     chan struct{} // closed when it has ended, and that is recorded
+
+	predecessorGone <-chan struct{} // nil unless one had a seat when this came
 
 	updating sync.Mutex
 	status   atomic.Pointer[Status]
@@ -35,17 +39,17 @@ type Sandbox struct {
 	renewal  renewal
 	entitled atomic.Bool // it has a seat, or is to inherit one
 	heldBack atomic.Bool // see HeldBack
-	slow     atomic.Bool // it waits only for its app, and long enough not to hold others up
+	slow     atomic.Bool // it waits for its app, or for the outside, and holds nobody up
 
 	saving sync.Mutex
 	saved  savedState
 
 	// These belong to fleet.mu.
-	seated   bool
-	replaces *Sandbox // whose seat it inherits, once that one has ended
+	seated bool
+	place  Place
 }
 
-// Status is a sandbox at one moment.
+// Status is a sandbox at one moment. Its times are the fleet's; Record has the wall clock's.
 type Status struct {
 	store.Sandbox
 	Phase   sandbox.Phase // as the runner last told it; empty before that
@@ -70,7 +74,7 @@ func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 	s := &Sandbox{
 		ID: record.ID, Owner: record.Owner, Profile: p,
 		Prefix: f.Config.URL.Path + "/user/" + record.Owner + "/",
-		fleet:  f, saved: savedAs(record), admitted: make(chan struct{}),
+		fleet:  f, saved: savedAs(record), admitted: make(chan struct{}), gone: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(f.ctx)
 	s.activity.open(record.ActiveAt)
@@ -205,19 +209,19 @@ func (s *Sandbox) save() error {
 
 // savedState is what makes a record worth writing again when it changes.
 type savedState struct {
-	state   api.State
-	pooled  bool
-	imageID string
-	reason  *api.Reason
+	state     api.State
+	pooled    bool
+	imageID   string
+	reason    *api.Reason
+	createdAt time.Time // which moves with the wall clock
 }
 
 func savedAs(record store.Sandbox) savedState {
-	return savedState{record.State, record.Pooled(), record.ImageID, record.Reason}
+	return savedState{record.State, record.Pooled(), record.ImageID, record.Reason, record.CreatedAt}
 }
 
 func (s *Sandbox) record() store.Sandbox {
-	record := s.Status().Sandbox
-	record.ActiveAt = s.ActiveAt()
+	record := s.Record()
 	if record.State == api.StateQueued && s.entitled.Load() {
 		record.State = api.StateStarting
 	}

@@ -24,7 +24,7 @@ func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
 
 func (s *Sandbox) spec() sandbox.Spec {
 	spec := s.fleet.shape(s.Profile)
-	spec.ID, spec.Owner = s.ID, s.Owner
+	spec.ID, spec.Owner, spec.Background = s.ID, s.Owner, s.party().rank != person
 	use, app := s.Use(), s.Profile.App
 	if use.Kind == store.InstallKind {
 		return s.installerSpec(spec)

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
@@ -19,9 +22,10 @@ type Seat struct {
 	CreatedAt time.Time
 
 	all      *Seats
+	restarts *rate.Limiter
 	identity atomic.Pointer[store.Identity]
 	open     atomic.Int32 // requests
-	seenAt   atomic.Int64 // when the last one ended, in Unix nanoseconds
+	seenAt   atomic.Int64 // when the last one ended, as a time.Duration since all.opened
 
 	mu      sync.Mutex // orders the changes to the seat and its sandbox
 	cookie  cookieHash // written with all.mu held too
@@ -53,9 +57,11 @@ func (s *Seat) Enter() bool {
 
 // Leave follows an Enter that succeeded.
 func (s *Seat) Leave() {
-	s.seenAt.Store(time.Now().UnixNano())
+	s.noteSeen()
 	s.open.Add(-1)
 }
+
+func (s *Seat) noteSeen() { s.seenAt.Store(int64(time.Since(s.all.opened))) }
 
 // Sandbox returns the seat's latest sandbox, which may have ended. It is nil
 // only once the seat is deleted.
@@ -68,6 +74,21 @@ func (s *Seat) Start() (*fleet.Sandbox, error) { return s.Restart("", "") }
 // now, or with another profile if one is named. If that sandbox has been
 // replaced already, as after a double click, its successor stays.
 func (s *Seat) Restart(id, profileName string) (*fleet.Sandbox, error) {
+	return s.restart(id, profileName, func() bool { return true })
+}
+
+// A start costs the cluster seconds, and the database a row.
+const (
+	restartBurst    = 10
+	restartInterval = 30 * time.Second
+)
+
+// RestartForOwner is Restart, as often as a participant may.
+func (s *Seat) RestartForOwner(id, profileName string) (*fleet.Sandbox, error) {
+	return s.restart(id, profileName, s.restarts.Allow)
+}
+
+func (s *Seat) restart(id, profileName string, allow func() bool) (*fleet.Sandbox, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.deleted {
@@ -86,6 +107,12 @@ func (s *Seat) Restart(id, profileName string) (*fleet.Sandbox, error) {
 	}
 	if next == nil {
 		return nil, notOnOffer(profileName)
+	}
+	if current != nil && current.Status().State == api.StateQueued && next.Name == current.Profile.Name && len(s.Drift()) == 0 {
+		return current, nil // it would be the same, and in the same place
+	}
+	if !allow() {
+		return nil, refuse(http.StatusTooManyRequests, "You have restarted many times in a row. Wait half a minute, and try again.")
 	}
 	return s.all.fleet.Start(s.Name, s.Workshop, next)
 }

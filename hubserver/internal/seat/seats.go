@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -21,6 +23,7 @@ type Seats struct {
 	catalog *catalog.Catalog
 	fleet   *fleet.Fleet
 	store   *store.Store
+	opened  time.Time
 
 	mu        sync.RWMutex
 	byName    map[string]*Seat
@@ -38,7 +41,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 		return nil, err
 	}
 	all := &Seats{
-		catalog: c, fleet: f, store: db,
+		catalog: c, fleet: f, store: db, opened: time.Now(),
 		byName:    map[string]*Seat{},
 		byCookie:  map[cookieHash]*Seat{},
 		bySubject: map[loginID]*Seat{},
@@ -57,8 +60,9 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 
 func (all *Seats) add(record store.Seat) *Seat {
 	s := &Seat{Name: record.Name, Workshop: record.Workshop, CreatedAt: record.CreatedAt, all: all, cookie: cookieHash(record.CookieHash)}
+	s.restarts = rate.NewLimiter(rate.Every(restartInterval), restartBurst)
 	s.identity.Store(&record.Identity)
-	s.seenAt.Store(time.Now().UnixNano())
+	s.noteSeen()
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.byName[s.Name] = s

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/internal/workshop"
 )
@@ -43,12 +42,12 @@ func (s *Seat) sweep() error {
 		return s.delete("Its workshop was deleted.")
 	}
 	switch status := box.Status(); {
-	case status.State == api.StateEnded && time.Since(status.EndedAt) >= box.IdleTimeout():
+	case box.Downtime() >= box.IdleTimeout():
 		return s.delete("Its owner did not come back.")
 	case !status.Live():
 	case workshop.Over(w):
 		box.Stop(fleet.Closed, "Its workshop closed.")
-	case box.HeldBack() && s.open.Load() == 0 && time.Since(time.Unix(0, s.seenAt.Load())) >= lineGrace:
+	case box.HeldBack() && s.open.Load() == 0 && time.Since(s.all.opened)-time.Duration(s.seenAt.Load()) >= lineGrace:
 		box.Stop(fleet.LeftLine, "Its owner left the line.")
 	}
 	return nil

@@ -73,7 +73,7 @@ func (s *Store) PutSandbox(b Sandbox) error {
 	return s.exec(`INSERT INTO sandboxes (`+sandboxColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET workshop = excluded.workshop, image_id = excluded.image_id,
 			state = excluded.state, reason = excluded.reason, use = excluded.use,
-			reserved_at = excluded.reserved_at, claimed_at = excluded.claimed_at,
+			created_at = excluded.created_at, reserved_at = excluded.reserved_at, claimed_at = excluded.claimed_at,
 			started_at = excluded.started_at, active_at = excluded.active_at, ended_at = excluded.ended_at`, b.columns()...)
 }
 

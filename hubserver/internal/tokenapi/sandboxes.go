@@ -86,10 +86,7 @@ func (a *API) restart(ctx context.Context, id string) (api.Sandbox, error) {
 }
 
 func (a *API) describe(s *fleet.Sandbox) api.Sandbox {
-	status := s.Status()
-	record := status.Sandbox
-	record.ActiveAt = s.ActiveAt()
-	described := describeRecord(record, s.Profile)
+	status, described := s.Status(), describeRecord(s.Record(), s.Profile)
 	described.Node, described.Refused = status.Node, status.Refused
 	described.Credential = status.DescribeCredential()
 	described.WaitingFor, described.Outage = status.Lacking, status.Outage

@@ -111,7 +111,7 @@ func (s *Site) restart(w http.ResponseWriter, r *http.Request, held holder) {
 	if box := held.Sandbox(); id == "" && box != nil {
 		id = box.ID
 	}
-	box, err := held.Restart(id, r.PostFormValue("profile"))
+	box, err := held.RestartForOwner(id, r.PostFormValue("profile"))
 	if err != nil {
 		s.failed(w, err)
 		return

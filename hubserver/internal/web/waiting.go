@@ -52,7 +52,8 @@ func (s *Site) notRunning(w http.ResponseWriter, r *http.Request, box *fleet.San
 		code = http.StatusServiceUnavailable // a 2xx would pass for the app's answer
 	}
 	w.Header().Set("Retry-After", "1")
-	s.Pages.Render(w, code, "waiting", waitingView{s.progressOf(box, status, box.Place()), steps, box.EndsAt()})
+	place, _ := box.Place()
+	s.Pages.Render(w, code, "waiting", waitingView{s.progressOf(box, status, place), steps, box.EndsAt()})
 }
 
 func fromScript(r *http.Request) bool {
@@ -75,21 +76,21 @@ func (s *Site) progressOf(box *fleet.Sandbox, status *fleet.Status, place fleet.
 }
 
 func (s *Site) lineMessage(box *fleet.Sandbox, status *fleet.Status, place fleet.Place) string {
-	if place.Number == 0 {
+	if place.Want == fleet.WantsPredecessor {
 		return "Stopping your old sandbox first."
 	}
 	why := "Many people are arriving at once."
-	if w, err := s.Catalog.Workshop(box.Workshop()); err == nil && w.Seats != nil && place.SeatsTaken {
+	if w, err := s.Catalog.Workshop(box.Workshop()); err == nil && w.Seats != nil && place.Want == fleet.WantsSeat {
 		why = fmt.Sprintf("All %d seats are taken.", *w.Seats)
 		if *w.Seats == 1 {
 			why = "The only seat is taken."
 		}
 	} else if status.Outage != "" {
 		why = "The hub is waiting for its cluster to answer."
-	} else if status.Lacking != "" {
+	} else if place.Want == fleet.WantsRoom {
 		why = "There is no room for your sandbox just now."
 	}
-	return fmt.Sprintf("%s You are %s in line.", why, ordinal(place.Number))
+	return fmt.Sprintf("%s You are %s in line.", why, ordinal(max(place.Number, 1)))
 }
 
 func ordinal(n int) string {
@@ -112,7 +113,8 @@ func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 	keepAlive := time.NewTicker(20 * time.Second)
 	defer keepAlive.Stop()
 	for sent := (progressView{}); !sent.Done; {
-		status, place := box.Status(), box.Place()
+		status := box.Status()
+		place, moved := box.Place()
 		if view := s.progressOf(box, status, place); view != sent {
 			sent = view
 			event, _ := json.Marshal(view)
@@ -122,7 +124,7 @@ func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 		}
 		select {
 		case <-status.Changed:
-		case <-place.Moved:
+		case <-moved:
 		case <-keepAlive.C:
 			sent = progressView{}
 		case <-r.Context().Done():
