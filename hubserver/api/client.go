@@ -79,6 +79,21 @@ func (c *Client) DeleteWorkshop(ctx context.Context, name string) error {
 	return err
 }
 
+// LockWorkshop keeps a workshop from taking new seats, or lets it again.
+func (c *Client) LockWorkshop(ctx context.Context, name string, locked bool) (Workshop, error) {
+	method := http.MethodDelete
+	if locked {
+		method = http.MethodPut
+	}
+	return call[Workshop](ctx, c, method, "workshops/"+url.PathEscape(name)+"/lock", nil)
+}
+
+// RemoveSeats deletes some of a workshop's seats, with their sandboxes, and returns their names.
+func (c *Client) RemoveSeats(ctx context.Context, workshop string, filter SeatFilter) ([]string, error) {
+	list, err := call[List[string]](ctx, c, http.MethodPost, "workshops/"+url.PathEscape(workshop)+"/seats/remove", filter)
+	return list.Items, err
+}
+
 // Sandboxes lists the latest sandbox of each owner, oldest first.
 func (c *Client) Sandboxes(ctx context.Context) ([]Sandbox, error) {
 	list, err := call[List[Sandbox]](ctx, c, http.MethodGet, "sandboxes", nil)

@@ -17,4 +17,12 @@ type Workshop struct {
 	WorkshopSpec
 	JoinURL  string `json:"joinUrl" doc:"Where participants type the key."`
 	ReadOnly bool   `json:"readOnly,omitempty" doc:"The hub's config file defines it."`
+	Locked   bool   `json:"locked,omitempty" doc:"It takes no new seats. A PUT of the workshop does not change this."`
+}
+
+// SeatFilter picks seats of a workshop. All that it sets must hold.
+type SeatFilter struct {
+	After  *time.Time `json:"after,omitempty" doc:"Those that came at this time or later."`
+	Unused bool       `json:"unused,omitempty" doc:"Those whose sandbox has had one request at most, and that have none open."`
+	DryRun bool       `json:"dryRun,omitempty" doc:"Only name them."`
 }

@@ -17,7 +17,7 @@ import (
 // Whether the profiles exist is for the hub to check.
 func Parse(name string, in fields.Input) (api.WorkshopSpec, error) {
 	r := fields.NewReader(in)
-	r.Ignore("name", "join_url", "read_only")
+	r.Ignore("name", "join_url", "read_only", "locked")
 	r.Conceal("key")
 	r.CheckName("name", name)
 	spec := api.WorkshopSpec{

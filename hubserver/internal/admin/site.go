@@ -81,10 +81,14 @@ func New(opts Options) *Site {
 	mux.HandleFunc("GET "+panelPath+"/usage", s.admitted(s.usagePage))
 	mux.HandleFunc("POST "+panelPath+"/sandboxes/{id}/stop", s.admitted(s.stopSandbox))
 	mux.HandleFunc("GET "+panelPath+"/workshops/{name}", s.admitted(s.slide))
+	mux.HandleFunc("GET "+panelPath+"/workshops/{name}/door", s.admitted(s.doorPage))
+	mux.HandleFunc("POST "+panelPath+"/workshops/{name}/lock", s.admitted(s.setLock))
+	mux.HandleFunc("POST "+panelPath+"/workshops/{name}/remove", s.admitted(s.removeSeats))
 	mux.HandleFunc("GET "+panelPath+"/drifted", s.admitted(s.confirmRestarts))
 	mux.HandleFunc("POST "+panelPath+"/drifted", s.admitted(s.restartDrifted))
 	mux.HandleFunc("POST "+panelPath+"/seats/{name}/{action}", s.admitted(s.act))
 	s.routes = http.StripPrefix(opts.Pages.Base, pages.GuardForms(mux))
+	s.working.Go(s.carryOutRestarts)
 	return s
 }
 

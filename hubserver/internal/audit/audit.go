@@ -30,3 +30,11 @@ func (l Log) Record(by Actor, action, target, detail string) {
 		l.Log.Error("could not write the audit log", "error", err)
 	}
 }
+
+// LockAction names the locking or unlocking of a workshop.
+func LockAction(locked bool) string {
+	if locked {
+		return "lock workshop"
+	}
+	return "unlock workshop"
+}

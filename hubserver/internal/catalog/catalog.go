@@ -77,7 +77,12 @@ func Open(cfg *config.Config, db *store.Store) (*Catalog, error) {
 				"Put it back, and change the workshop first.", w.Name, c.offeredNames(w.WorkshopSpec)))
 		}
 	}
-	return c, errors.Join(errs...)
+	locked, err := db.LockedWorkshops()
+	for name, w := range all.workshops {
+		w.Locked = slices.Contains(locked, name)
+		all.workshops[name] = w
+	}
+	return c, errors.Join(append(errs, err)...)
 }
 
 // change makes an edited copy current, if edit succeeds.

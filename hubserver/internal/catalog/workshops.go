@@ -79,8 +79,23 @@ func (c *Catalog) PutWorkshop(name string, spec api.WorkshopSpec) (w api.Worksho
 			return err
 		}
 		w = c.newWorkshop(name, spec)
+		w.Locked = next.workshops[name].Locked
 		next.workshops[name] = w
 		return c.store.PutWorkshop(name, spec)
+	})
+	return w, err
+}
+
+// LockWorkshop keeps a workshop from taking new seats, or lets it again. That is
+// no part of its definition, so the config file's can be locked, and an apply unlocks none.
+func (c *Catalog) LockWorkshop(name string, locked bool) (w api.Workshop, err error) {
+	err = c.change(func(next *contents) error {
+		if w, err = c.Workshop(name); err != nil {
+			return err
+		}
+		w.Locked = locked
+		next.workshops[name] = w
+		return c.store.LockWorkshop(name, locked)
 	})
 	return w, err
 }

@@ -15,18 +15,26 @@ const imageInterval = 5 * time.Second
 
 // followImages keeps up with what the names of the images in use mean.
 func (f *Fleet) followImages() {
-	cluster, ok := f.Runner.(sandbox.Cluster)
-	for ok && f.ctx.Err() == nil {
+	for f.ctx.Err() == nil {
 		select {
 		case <-time.After(imageInterval):
+			f.LookUpImages()
 		case <-f.ctx.Done():
 		}
-		asked := map[string]bool{}
-		for _, s := range f.All() {
-			if name := s.image(); !asked[name] && s.Status().Live() {
-				asked[name] = true
-				f.lookUpImage(cluster, name)
-			}
+	}
+}
+
+// LookUpImages asks now what the names of the images in use mean.
+func (f *Fleet) LookUpImages() {
+	cluster, ok := f.Runner.(sandbox.Cluster)
+	if !ok {
+		return
+	}
+	asked := map[string]bool{}
+	for _, s := range f.All() {
+		if name := s.image(); !asked[name] && s.Status().Live() {
+			asked[name] = true
+			f.lookUpImage(cluster, name)
 		}
 	}
 }

@@ -36,8 +36,10 @@ const (
 	// because, for that long, the nonce and a login together lead to the seat.
 	raceWindow = time.Minute
 
-	// maxSeats bounds the hub's memory against a script that has the key.
-	maxSeats = 100_000
+	// maxSeats bounds the hub's memory against a script that has a key. Each
+	// workshop can have assuredSeats all the same, so that none shuts out another.
+	maxSeats     = 100_000
+	assuredSeats = 2_000
 )
 
 // Choices returns the profiles of a workshop that a member of groups may have.
@@ -95,11 +97,14 @@ func (all *Seats) join(e Entrant, profileName string) (Login, error) {
 	if err != nil {
 		return Login{}, err
 	}
+	if w.Locked {
+		return Login{}, refuse(http.StatusForbidden, "The workshop %s takes no new participants just now. Ask your instructor.", w.Name)
+	}
 	p := named(all.Choices(w, e.Identity.Groups), profileName)
 	if p == nil {
 		return Login{}, notOnOffer(profileName)
 	}
-	if all.count() >= maxSeats {
+	if all.isFull(w.Name) {
 		return Login{}, refuse(http.StatusServiceUnavailable, "The hub has all the seats that it can hold. Tell your instructor.")
 	}
 	box, err := all.fleet.Provide(w.Name, p)
@@ -130,7 +135,7 @@ func (all *Seats) Resume(e Entrant) (Login, error) {
 		return Login{}, nil
 	}
 	cookie, hash := newCookie()
-	if err := all.store.PutSeat(store.Seat{Name: s.Name, Workshop: s.Workshop, CookieHash: hash[:], CreatedAt: s.CreatedAt, Identity: e.Identity}); err != nil {
+	if err := all.store.PutSeat(store.Seat{Name: s.Name, Workshop: s.Workshop, CookieHash: hash[:], CreatedAt: s.CreatedAt, Identity: e.Identity, Used: s.used()}); err != nil {
 		return Login{}, err
 	}
 	s.identity.Store(&e.Identity)

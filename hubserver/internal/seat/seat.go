@@ -26,6 +26,9 @@ type Seat struct {
 	identity atomic.Pointer[store.Identity]
 	open     atomic.Int32 // requests
 	seenAt   atomic.Int64 // when the last one ended, as a time.Duration since all.opened
+	reached  atomic.Int32 // see Reached
+
+	recordedAsUsed bool // it belongs to Sweep
 
 	mu      sync.Mutex // orders the changes to the seat and its sandbox
 	cookie  cookieHash // written with all.mu held too
@@ -169,6 +172,7 @@ func (s *Seat) delete(why string) error {
 	}
 	s.deleted = true
 	s.all.mu.Lock()
+	s.all.counts[s.Workshop]--
 	delete(s.all.byName, s.Name)
 	delete(s.all.byCookie, s.cookie)
 	delete(s.all.bySubject, loginID{workshop: s.Workshop, subject: s.Identity().Subject})

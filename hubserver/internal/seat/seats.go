@@ -26,6 +26,7 @@ type Seats struct {
 	opened  time.Time
 
 	mu        sync.RWMutex
+	counts    map[string]int // by workshop
 	byName    map[string]*Seat
 	byCookie  map[cookieHash]*Seat
 	bySubject map[loginID]*Seat
@@ -42,6 +43,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 	}
 	all := &Seats{
 		catalog: c, fleet: f, store: db, opened: time.Now(),
+		counts:    map[string]int{},
 		byName:    map[string]*Seat{},
 		byCookie:  map[cookieHash]*Seat{},
 		bySubject: map[loginID]*Seat{},
@@ -63,8 +65,12 @@ func (all *Seats) add(record store.Seat) *Seat {
 	s.restarts = rate.NewLimiter(rate.Every(restartInterval), restartBurst)
 	s.identity.Store(&record.Identity)
 	s.noteSeen()
+	if s.recordedAsUsed = record.Used; record.Used {
+		s.reached.Store(usedAfter)
+	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	all.counts[s.Workshop]++
 	all.byName[s.Name] = s
 	all.byCookie[s.cookie] = s
 	if subject := record.Identity.Subject; subject != "" {
@@ -88,10 +94,10 @@ func (all *Seats) WithCookie(value string) *Seat {
 	return all.byCookie[hash]
 }
 
-func (all *Seats) count() int {
+func (all *Seats) isFull(workshop string) bool {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
-	return len(all.byName)
+	return len(all.byName) >= maxSeats && all.counts[workshop] >= assuredSeats
 }
 
 // List returns every seat, in no order.

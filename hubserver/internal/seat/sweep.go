@@ -22,15 +22,35 @@ func (all *Seats) Sweep(ctx context.Context, log *slog.Logger) {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
+		}
+		seats := all.List()
+		if err := all.recordUse(seats); err != nil {
+			log.Error("could not record which seats are in use", "error", err)
+		}
+		if ctx.Err() != nil {
 			return
 		}
-		for _, s := range all.List() {
+		for _, s := range seats {
 			if err := s.sweep(); err != nil {
 				log.Error("could not delete a seat", "seat", s.Name, "error", err)
 				break
 			}
 		}
 	}
+}
+
+// recordUse keeps the database off the proxy's path.
+func (all *Seats) recordUse(seats []*Seat) error {
+	var names []string
+	for _, s := range seats {
+		if s.used() && !s.recordedAsUsed {
+			names, s.recordedAsUsed = append(names, s.Name), true
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return all.store.SetSeatsUsed(names)
 }
 
 func (s *Seat) sweep() error {

@@ -27,7 +27,20 @@ func (s *Store) PutWorkshop(name string, spec api.WorkshopSpec) error {
 	return s.execNew(`INSERT OR REPLACE INTO workshops (name, spec) VALUES (?, ?)`, name, asJSON(&spec))
 }
 
-// DeleteWorkshop deletes a workshop.
+// DeleteWorkshop deletes a workshop, and its lock.
 func (s *Store) DeleteWorkshop(name string) error {
-	return s.exec(`DELETE FROM workshops WHERE name = ?`, name)
+	return s.exec(`DELETE FROM workshops WHERE name = ?1; DELETE FROM workshop_locks WHERE name = ?1`, name)
+}
+
+// LockedWorkshops returns the names of those that take no new seats, the config file's too.
+func (s *Store) LockedWorkshops() ([]string, error) {
+	return query(s, func(name *string) []any { return []any{name} }, `SELECT name FROM workshop_locks`)
+}
+
+// LockWorkshop locks or unlocks a workshop.
+func (s *Store) LockWorkshop(name string, locked bool) error {
+	if locked {
+		return s.exec(`INSERT OR IGNORE INTO workshop_locks VALUES (?)`, name)
+	}
+	return s.exec(`DELETE FROM workshop_locks WHERE name = ?`, name)
 }

@@ -17,7 +17,7 @@ func (a *API) addJobRoutes() {
 		patience, _ := c.wait()
 		return a.Compute.Job(c.Context(), c.by, id, patience)
 	}
-	computeRoute(a, "POST /api/compute/jobs", "Submit a job", func(c call, spec api.JobSpec) (job api.Job, err error) {
+	plainRoute(a, "POST /api/compute/jobs", "Submit a job", func(c call, spec api.JobSpec) (job api.Job, err error) {
 		if _, err = c.wait(); err == nil {
 			job, err = a.Compute.Submit(c.by, spec)
 		}
@@ -26,17 +26,17 @@ func (a *API) addJobRoutes() {
 		}
 		return await(c, job.ID)
 	}, wait)
-	computeRoute(a, "GET /api/compute/jobs/{id}", "Get a job", func(c call, _ none) (api.Job, error) {
+	plainRoute(a, "GET /api/compute/jobs/{id}", "Get a job", func(c call, _ none) (api.Job, error) {
 		if _, err := c.wait(); err != nil {
 			return api.Job{}, err
 		}
 		return await(c, c.PathValue("id"))
 	}, wait)
-	computeRoute(a, "GET /api/compute/jobs", "List jobs", func(c call, _ none) (api.List[api.Job], error) {
+	plainRoute(a, "GET /api/compute/jobs", "List jobs", func(c call, _ none) (api.List[api.Job], error) {
 		jobs, err := a.Compute.Jobs(c.by)
 		return api.List[api.Job]{Items: jobs}, err
 	})
-	computeRoute(a, "DELETE /api/compute/jobs/{id}", "Cancel a job", func(c call, _ none) (api.Job, error) {
+	plainRoute(a, "DELETE /api/compute/jobs/{id}", "Cancel a job", func(c call, _ none) (api.Job, error) {
 		return a.Compute.Cancel(c.Context(), c.by, c.PathValue("id"))
 	})
 }

@@ -11,24 +11,24 @@ import (
 
 func (a *API) addNotebookRoutes() {
 	const one = " /api/compute/notebooks/{id}"
-	computeRoute(a, "GET /api/compute/profiles", "Get the menu", func(c call, _ none) (api.Menu, error) {
+	plainRoute(a, "GET /api/compute/profiles", "Get the menu", func(c call, _ none) (api.Menu, error) {
 		return a.Compute.Menu(c.by), nil
 	})
-	computeRoute(a, "GET /api/compute/notebooks", "List notebooks", func(c call, _ none) (api.List[api.Notebook], error) {
+	plainRoute(a, "GET /api/compute/notebooks", "List notebooks", func(c call, _ none) (api.List[api.Notebook], error) {
 		list := api.List[api.Notebook]{Items: []api.Notebook{}}
 		for _, n := range a.Compute.Notebooks(c.by) {
 			list.Items = append(list.Items, n.Describe())
 		}
 		return list, nil
 	})
-	computeRoute(a, "PUT"+one, "Put a notebook", func(c call, spec api.NotebookSpec) (api.Notebook, error) {
+	plainRoute(a, "PUT"+one, "Put a notebook", func(c call, spec api.NotebookSpec) (api.Notebook, error) {
 		n, err := a.Compute.Put(c.by, c.PathValue("id"), spec)
 		if err != nil {
 			return api.Notebook{}, err
 		}
 		return n.Describe(), nil
 	})
-	computeRoute(a, "DELETE"+one, "Delete a notebook", func(c call, _ none) (none, error) {
+	plainRoute(a, "DELETE"+one, "Delete a notebook", func(c call, _ none) (none, error) {
 		n, err := a.Compute.Notebook(c.by, c.PathValue("id"))
 		if err == nil {
 			err = n.Delete(c.by)
@@ -36,7 +36,7 @@ func (a *API) addNotebookRoutes() {
 		return none{}, err
 	})
 	action := func(pattern, summary string, act func(call, *compute.Notebook) error) {
-		computeRoute(a, pattern, summary, func(c call, _ none) (api.Notebook, error) {
+		plainRoute(a, pattern, summary, func(c call, _ none) (api.Notebook, error) {
 			n, err := a.Compute.Notebook(c.by, c.PathValue("id"))
 			if err != nil {
 				return api.Notebook{}, err

@@ -14,7 +14,7 @@ func (a *API) addQueryRoutes() {
 		}
 		return a.Queries.Serve(c.w, c.Request, q, queries.Origin{User: c.by.Name, Notebook: q.Notebook, Cell: q.Cell})
 	})
-	computeRoute(a, "GET /api/compute/queries", "List queries", func(c call, _ none) (list api.List[api.QueryRecord], err error) {
+	plainRoute(a, "GET /api/compute/queries", "List queries", func(c call, _ none) (list api.List[api.QueryRecord], err error) {
 		user := c.by.Name
 		if c.by.Root {
 			user = ""
@@ -22,7 +22,7 @@ func (a *API) addQueryRoutes() {
 		list.Items, err = a.Store.QueriesOf(user)
 		return list, err
 	})
-	computeRoute(a, "GET /api/compute/notebooks/{id}/queries", "List notebook queries", func(c call, _ none) (list api.List[api.QueryRecord], err error) {
+	plainRoute(a, "GET /api/compute/notebooks/{id}/queries", "List notebook queries", func(c call, _ none) (list api.List[api.QueryRecord], err error) {
 		n, err := a.Compute.Notebook(c.by, c.PathValue("id"))
 		if err == nil {
 			list.Items, err = a.Store.QueriesIn(n.ID, c.URL.Query().Get("cell"))

@@ -67,6 +67,7 @@ func (a *API) Handler(base string) http.Handler {
 	a.spec, a.routes = humago.New(routes, config), routes
 	a.addProfileRoutes()
 	a.addWorkshopRoutes()
+	a.addDoorRoutes()
 	a.addSandboxRoutes()
 	a.addClusterRoutes()
 	a.addTokenRoutes()

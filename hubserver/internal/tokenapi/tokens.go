@@ -19,7 +19,7 @@ func (a *API) addTokenRoutes() {
 		}
 		return t.Token.Token, nil
 	})
-	computeRoute(a, "POST /api/tokens", "Create a token", func(c call, values map[string]json.RawMessage) (api.Token, error) {
+	plainRoute(a, "POST /api/tokens", "Create a token", func(c call, values map[string]json.RawMessage) (api.Token, error) {
 		spec, err := identity.ParseToken(fields.Input{Values: values, CamelCase: true})
 		if err != nil {
 			return api.Token{}, err
@@ -28,7 +28,7 @@ func (a *API) addTokenRoutes() {
 		return issued, a.record(c.Context(), err, "create token", spec.User, fmt.Sprintf("token %s, groups %.500q", issued.ID, spec.Groups))
 	})
 	describeBody[api.TokenSpec](a, a.spec.OpenAPI().Paths["/api/tokens"].Post)
-	computeRoute(a, "DELETE /api/tokens/{id}", "Revoke a token", func(c call, _ none) (none, error) {
+	plainRoute(a, "DELETE /api/tokens/{id}", "Revoke a token", func(c call, _ none) (none, error) {
 		t, err := a.Tokens.Get(c.PathValue("id"))
 		if err != nil {
 			return none{}, err

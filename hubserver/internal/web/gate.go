@@ -46,6 +46,7 @@ func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 		return
 	}
 	box.Arrived()
+	held.Reached()
 	if box.Profile.App == nil {
 		s.terminal(w, r, box, rest)
 	} else {

@@ -1,10 +1,6 @@
+import "./confirm.js";
 import { element } from "./dom.js";
 import { localise } from "./times.js";
-
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
 
 // A button that is replaced between press and release gets no click.
 let pressing = false;

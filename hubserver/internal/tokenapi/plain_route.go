@@ -26,7 +26,7 @@ const (
 // none is the body of a request or an answer that has none.
 type none struct{}
 
-// A call is a request under computePrefix.
+// A call is a request that a handler reads by itself.
 type call struct {
 	*http.Request
 	by compute.Caller
@@ -62,8 +62,10 @@ func (c call) decode(into any) error {
 func streamRoute[In, Out any](a *API, pattern, summary, mediaType string, handle func(call, In) error, parameters ...*huma.Param) {
 	op := operation(pattern, summary)
 	op.Parameters, op.Responses = parameters, map[string]*huma.Response{"204": {Description: "Done"}}
-	if strings.Contains(op.Path, "{id}") {
-		op.Parameters = append(op.Parameters, &huma.Param{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
+	for _, name := range []string{"id", "name"} {
+		if strings.Contains(op.Path, "{"+name+"}") {
+			op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
+		}
 	}
 	hasBody := reflect.TypeFor[In]() != reflect.TypeFor[none]()
 	if hasBody {
@@ -91,8 +93,8 @@ func streamRoute[In, Out any](a *API, pattern, summary, mediaType string, handle
 	})
 }
 
-// computeRoute serves a function's result as JSON. Unlike route, it takes a body whatever its Content-Type.
-func computeRoute[In, Out any](a *API, pattern, summary string, handle func(call, In) (Out, error), parameters ...*huma.Param) {
+// plainRoute serves a function's result as JSON. Unlike route, it takes a body whatever its Content-Type.
+func plainRoute[In, Out any](a *API, pattern, summary string, handle func(call, In) (Out, error), parameters ...*huma.Param) {
 	streamRoute[In, Out](a, pattern, summary, "application/json", func(c call, in In) error {
 		out, err := handle(c, in)
 		if _, empty := any(out).(none); err == nil && empty {
