@@ -126,6 +126,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	codes := auth.NewTickets(2 * time.Minute)
 	background.Go(func() { runner.ServeGateway(running, gateway.New(sandboxes, notebooks, sql, codes)) })
 	background.Go(func() { seats.Sweep(running, log) })
+	background.Go(func() { keepPruning(running, opts, db) })
 	ledger := usage.New(db, cfg.SpendLimit, metrics, log)
 	background.Go(func() { ledger.Watch(running) })
 	background.Go(func() {

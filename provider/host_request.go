@@ -109,6 +109,8 @@ func (m hostModel) configFile() string {
 	top.text("package_index", m.PackageIndex)
 	top.list("package_egress", m.PackageEgress)
 	top.text("job_retention", m.JobRetention)
+	number(top, "usage_retention_days", m.UsageRetentionDays)
+	number(top, "audit_retention_days", m.AuditRetentionDays)
 	number(top, "max_cost_per_hour", m.MaxCostPerHour)
 	number(top, "spend_limit", m.SpendLimit)
 	if rates, _ := gocty.ToCtyValue(m.CostRates, cty.Map(cty.Number)); m.CostRates != nil {

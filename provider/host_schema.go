@@ -36,14 +36,16 @@ type hostModel struct {
 	TLS               *tlsModel  `tfsdk:"tls"`
 	OIDC              *oidcModel `tfsdk:"oidc"`
 
-	DefaultImage      *string            `tfsdk:"default_image"`
-	BuildDefaultImage types.Bool         `tfsdk:"build_default_image"`
-	PackageIndex      *string            `tfsdk:"package_index"`
-	PackageEgress     []string           `tfsdk:"package_egress"`
-	JobRetention      *string            `tfsdk:"job_retention"`
-	CostRates         map[string]float64 `tfsdk:"cost_rates"`
-	MaxCostPerHour    *float64           `tfsdk:"max_cost_per_hour"`
-	SpendLimit        *float64           `tfsdk:"spend_limit"`
+	DefaultImage       *string            `tfsdk:"default_image"`
+	BuildDefaultImage  types.Bool         `tfsdk:"build_default_image"`
+	PackageIndex       *string            `tfsdk:"package_index"`
+	PackageEgress      []string           `tfsdk:"package_egress"`
+	JobRetention       *string            `tfsdk:"job_retention"`
+	UsageRetentionDays *int64             `tfsdk:"usage_retention_days"`
+	AuditRetentionDays *int64             `tfsdk:"audit_retention_days"`
+	CostRates          map[string]float64 `tfsdk:"cost_rates"`
+	MaxCostPerHour     *float64           `tfsdk:"max_cost_per_hour"`
+	SpendLimit         *float64           `tfsdk:"spend_limit"`
 
 	Warehouse          *string `tfsdk:"warehouse"`
 	WarehouseEndpoint  *string `tfsdk:"warehouse_endpoint"`
@@ -224,14 +226,16 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"workshop":     text("The workshop that anybody with an account may join."),
 		}),
 
-		"default_image":       text("For profiles that name none."),
-		"build_default_image": flag("Builds sandhub's kernel image on the machine, and makes it the `default_image` if that is unset. Each machine builds its own, so for a cluster put one archive in `images` instead."),
-		"package_index":       text("Where notebooks' packages come from. Default: PyPI."),
-		"package_egress":      list("What an install may reach besides the index's own host."),
-		"job_retention":       text("How long a job's result is kept. Default: `24h`."),
-		"cost_rates":          schema.MapAttribute{ElementType: types.Float64Type, Optional: true, MarkdownDescription: "Any of `cpu_core_hour`, `memory_gib_hour`, `gpu_hour` and `spot_multiplier`."},
-		"max_cost_per_hour":   schema.Float64Attribute{Optional: true, MarkdownDescription: "A profile that costs more is never offered."},
-		"spend_limit":         schema.Float64Attribute{Optional: true, MarkdownDescription: "Raises an alert if 30 days cost more."},
+		"default_image":        text("For profiles that name none."),
+		"build_default_image":  flag("Builds sandhub's kernel image on the machine, and makes it the `default_image` if that is unset. Each machine builds its own, so for a cluster put one archive in `images` instead."),
+		"package_index":        text("Where notebooks' packages come from. Default: PyPI."),
+		"package_egress":       list("What an install may reach besides the index's own host."),
+		"job_retention":        text("How long a job's result is kept. Default: `24h`."),
+		"usage_retention_days": schema.Int64Attribute{Optional: true, MarkdownDescription: "How long what a sandbox cost is kept. Default: for ever."},
+		"audit_retention_days": schema.Int64Attribute{Optional: true, MarkdownDescription: "How long an entry of the audit log is kept. Default: for ever."},
+		"cost_rates":           schema.MapAttribute{ElementType: types.Float64Type, Optional: true, MarkdownDescription: "Any of `cpu_core_hour`, `memory_gib_hour`, `gpu_hour` and `spot_multiplier`."},
+		"max_cost_per_hour":    schema.Float64Attribute{Optional: true, MarkdownDescription: "A profile that costs more is never offered."},
+		"spend_limit":          schema.Float64Attribute{Optional: true, MarkdownDescription: "Raises an alert if 30 days cost more."},
 
 		"warehouse":             text("A folder on the machine, or one in S3, GCS or Azure, such as `s3://acme/warehouse`. See [the warehouse](../warehouse.md)."),
 		"warehouse_endpoint":    text("In place of the cloud's own, such as MinIO's URL."),

@@ -100,7 +100,7 @@ func (c *Client) Sandboxes(ctx context.Context) ([]Sandbox, error) {
 	return list.Items, err
 }
 
-// Sandbox gets one sandbox, even one that ended long ago.
+// Sandbox gets one sandbox, even one that has ended, until its record is pruned.
 func (c *Client) Sandbox(ctx context.Context, id string) (Sandbox, error) {
 	return call[Sandbox](ctx, c, http.MethodGet, "sandboxes/"+url.PathEscape(id), nil)
 }

@@ -23,6 +23,8 @@ type Compute struct {
 	PackageIndex   string
 	PackageEgress  egress.Policy // all that an installer may reach
 	JobRetention   time.Duration
+	UsageRetention time.Duration // zero for ever
+	AuditRetention time.Duration // likewise
 	CostRates      profile.Rates
 	MaxCostPerHour *float64
 	SpendLimit     *float64
@@ -44,6 +46,16 @@ func (c *Compute) readCompute(f *file) error {
 	refuse(c.SpendLimit != nil && *c.SpendLimit < 0, "spend_limit is negative. Write 0 or more, or leave it out.")
 	c.JobRetention, err = fields.ParseDuration(cmp.Or(f.JobRetention, "24h"))
 	refuse(err != nil, "job_retention %v", err)
+	days := func(key string, count *int64, least int64) time.Duration {
+		const century = 36500
+		if count == nil {
+			return 0
+		}
+		refuse(*count < least || *count > century, "%s %d is out of range. Write from %d to %d, or leave it out to keep all.", key, *count, least, century)
+		return time.Duration(*count) * 24 * time.Hour
+	}
+	c.UsageRetention = days("usage_retention_days", f.UsageRetentionDays, 30) // which spend_limit looks back
+	c.AuditRetention = days("audit_retention_days", f.AuditRetentionDays, 1)
 
 	c.CostRates = profile.DefaultRates
 	rates := map[string]*float64{

@@ -40,13 +40,15 @@ type file struct {
 	LogFormat      string    `hcl:"log_format,optional"`
 	LogLevel       string    `hcl:"log_level,optional"`
 
-	DefaultImage   string             `hcl:"default_image,optional"`
-	PackageIndex   string             `hcl:"package_index,optional"`
-	PackageEgress  []string           `hcl:"package_egress,optional"`
-	JobRetention   string             `hcl:"job_retention,optional"`
-	CostRates      map[string]float64 `hcl:"cost_rates,optional"`
-	MaxCostPerHour *float64           `hcl:"max_cost_per_hour,optional"`
-	SpendLimit     *float64           `hcl:"spend_limit,optional"`
+	DefaultImage       string             `hcl:"default_image,optional"`
+	PackageIndex       string             `hcl:"package_index,optional"`
+	PackageEgress      []string           `hcl:"package_egress,optional"`
+	JobRetention       string             `hcl:"job_retention,optional"`
+	UsageRetentionDays *int64             `hcl:"usage_retention_days,optional"`
+	AuditRetentionDays *int64             `hcl:"audit_retention_days,optional"`
+	CostRates          map[string]float64 `hcl:"cost_rates,optional"`
+	MaxCostPerHour     *float64           `hcl:"max_cost_per_hour,optional"`
+	SpendLimit         *float64           `hcl:"spend_limit,optional"`
 
 	Warehouse          string `hcl:"warehouse,optional"`
 	WarehouseEndpoint  string `hcl:"warehouse_endpoint,optional"`

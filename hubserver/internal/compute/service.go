@@ -127,11 +127,9 @@ func (s *Service) all() []*Notebook {
 	return slices.Collect(maps.Values(s.notebooks))
 }
 
-const queryRetention = 30 * 24 * time.Hour
-
 func (s *Service) sweep() {
 	for s.pause(s.ctx, time.Minute) {
-		errs := []error{s.installer.Prune(), s.Store.ForgetJobs(time.Now().Add(-s.Config.JobRetention)), s.Store.ForgetQueries(time.Now().Add(-queryRetention))}
+		errs := []error{s.installer.Prune(), s.Store.PruneJobs(s.ctx, s.Config.JobRetention)}
 		for _, n := range s.all() {
 			if n.record.Load().KernelID != "" && !n.active() {
 				errs = append(errs, n.CloseKernel())

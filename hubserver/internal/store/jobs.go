@@ -42,12 +42,3 @@ func (s *Store) JobsOf(user string, limit int) ([]api.Job, error) {
 	return query(s, func(j *api.Job) []any { return []any{asJSON(j)} },
 		`SELECT json_remove(job, '$.output') FROM jobs WHERE ?1 IN ('', user) ORDER BY rowid DESC LIMIT ?2`, user, limit)
 }
-
-// ForgetJobs deletes those that ended before a time, and the output in their sandboxes' records.
-func (s *Store) ForgetJobs(before time.Time) error {
-	const old = `FROM jobs WHERE ended_at BETWEEN 1 AND ?`
-	if err := s.exec(`UPDATE sandboxes SET reason = json_remove(reason, '$.output') WHERE owner IN (SELECT id `+old+`)`, millis{&before}); err != nil {
-		return err
-	}
-	return s.exec(`DELETE `+old, millis{&before})
-}

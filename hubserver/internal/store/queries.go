@@ -1,10 +1,6 @@
 package store
 
-import (
-	"time"
-
-	"github.com/sandhub/sandhub/hubserver/api"
-)
+import "github.com/sandhub/sandhub/hubserver/api"
 
 const queriesListed = 200
 
@@ -30,9 +26,4 @@ func (s *Store) QueriesOf(user string) ([]api.QueryRecord, error) {
 // QueriesIn returns the latest queries of a notebook, or of one of its cells.
 func (s *Store) QueriesIn(notebook, cell string) ([]api.QueryRecord, error) {
 	return s.queries(`notebook = ? AND ? IN ('', record ->> 'cell')`, notebook, cell)
-}
-
-// ForgetQueries deletes those from before a time.
-func (s *Store) ForgetQueries(before time.Time) error {
-	return s.exec(`DELETE FROM queries WHERE at < ?`, millis{&before})
 }

@@ -48,9 +48,9 @@ func (s *Store) CurrentSandboxes() ([]Sandbox, error) {
 	) ORDER BY sequence`)
 }
 
-// Sandbox returns one record, or nil.
+// Sandbox returns one record, or nil if there is none or it has been pruned.
 func (s *Store) Sandbox(id string) (*Sandbox, error) {
-	return first(query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE id = ?`, id))
+	return first(query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE id = ? AND profile_spec != 'null'`, id))
 }
 
 // SandboxOf returns an owner's latest record, or nil.
@@ -59,13 +59,14 @@ func (s *Store) SandboxOf(owner string) (*Sandbox, error) {
 }
 
 // Recent returns the latest sandboxes that ended for one of some causes, less jobs
-// that ran to their end. It looks no further back than a few thousand.
+// that ran to their end.
 func (s *Store) Recent(causes []string, limit int) ([]Sandbox, error) {
-	return query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes
-		WHERE sequence > (SELECT max(sequence) FROM sandboxes) - 5000 AND state = 'ended'
-			AND reason ->> 'cause' IN (SELECT value FROM json_each(?))
-			AND (use ->> 'kind' IS NOT 'job' OR reason ->> 'cause' != 'exited')
-		ORDER BY ended_at DESC LIMIT ?`, asJSON(&causes), limit)
+	return query(s, (*Sandbox).columns, `SELECT `+sandboxColumns+` FROM sandboxes WHERE sequence IN (
+		SELECT b.sequence FROM json_each(?1) AS cause JOIN sandboxes AS b ON b.sequence IN (
+			SELECT sequence FROM sandboxes INDEXED BY ends_by_cause
+			WHERE state = 'ended' AND (use ->> 'kind' IS NOT 'job' OR reason ->> 'cause' != 'exited') AND reason ->> 'cause' = cause.value
+			ORDER BY ended_at DESC LIMIT ?2)
+	) ORDER BY ended_at DESC LIMIT ?2`, asJSON(&causes), limit)
 }
 
 // PutSandbox records a new sandbox, or what has happened to a known one.

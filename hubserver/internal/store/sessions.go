@@ -25,7 +25,7 @@ func (s *Store) AddAdminSession(a AdminSession) error {
 	return s.exec(`INSERT INTO admin_sessions (cookie_hash, name, by_key, expires_at) VALUES (?, ?, ?, ?)`, a.columns()...)
 }
 
-// DeleteAdminSession ends a session, and clears away those that have expired.
+// DeleteAdminSession ends a session.
 func (s *Store) DeleteAdminSession(cookieHash []byte) error {
-	return s.exec(`DELETE FROM admin_sessions WHERE cookie_hash = ? OR expires_at < ?`, cookieHash, time.Now().UnixMilli())
+	return s.exec(`DELETE FROM admin_sessions WHERE cookie_hash = ?`, cookieHash)
 }

@@ -34,7 +34,8 @@ type Store struct {
 	HubID  string // tells this hub's sandboxes from another's
 	Secret []byte
 
-	db      *sql.DB
+	db      *sql.DB // the one writer
+	readers *sql.DB // which never hold it up
 	lock    *os.File
 	reserve reserve
 }
@@ -77,6 +78,10 @@ func (s *Store) open(dir string) error {
 	if err := s.reserve.drawOn(s.migrate); err != nil {
 		return err
 	}
+	if s.readers, err = connect(path, "&_pragma=query_only(true)"); err != nil {
+		return err
+	}
+	s.readers.SetMaxOpenConns(3)
 	return s.db.QueryRow(`SELECT id, secret FROM hub`).Scan(&s.HubID, &s.Secret)
 }
 
@@ -111,8 +116,10 @@ func (s *Store) migrate() error {
 // Close closes the database and frees the data folder.
 func (s *Store) Close() error {
 	var err error
-	if s.db != nil {
-		err = s.db.Close()
+	for _, db := range []*sql.DB{s.readers, s.db} {
+		if db != nil {
+			err = errors.Join(err, db.Close())
+		}
 	}
 	if s.reserve.file != nil {
 		err = errors.Join(err, s.reserve.file.Close())
@@ -146,7 +153,7 @@ func (s *Store) execNew(statement string, args ...any) error {
 
 // query scans each row into the places that columns names.
 func query[T any](s *Store, columns func(*T) []any, statement string, args ...any) ([]T, error) {
-	rows, err := s.db.Query(statement, args...)
+	rows, err := s.readers.Query(statement, args...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the hub's database: %w", err)
 	}

@@ -58,7 +58,7 @@ func (a *API) sandbox(id string) (api.Sandbox, error) {
 		return api.Sandbox{}, err
 	}
 	if record == nil {
-		return api.Sandbox{}, &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no sandbox %q.", id)}
+		return api.Sandbox{}, &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no sandbox %q, or it ended long ago.", id)}
 	}
 	return describeRecord(*record, profile.Load(record.Profile, record.ProfileSpec)), nil
 }

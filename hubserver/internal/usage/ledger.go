@@ -17,6 +17,7 @@ import (
 const LimitDays = 30
 
 // freshFor keeps a panel that is left open from adding up a month every two seconds.
+// A sum that took long stays fresh for longer.
 const freshFor = 10 * time.Second
 
 // A Ledger reads the sandboxes' own records.
@@ -27,9 +28,9 @@ type Ledger struct {
 	store *store.Store
 	log   *slog.Logger
 
-	mu      sync.Mutex
-	checked time.Time
-	alert   *string
+	mu    sync.Mutex
+	due   time.Time
+	alert *string
 }
 
 // New returns a ledger, and adds its metric.
@@ -48,16 +49,17 @@ func New(db *store.Store, limit *float64, metrics prometheus.Registerer, log *sl
 func (l *Ledger) Alert() *string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.Limit == nil || time.Since(l.checked) < freshFor {
+	if l.Limit == nil || time.Now().Before(l.due) {
 		return l.alert
 	}
+	began := time.Now()
 	report, err := l.Report(LastDays(LimitDays))
 	if err != nil {
 		l.log.Error("could not add up the spend", "error", err)
 		return l.alert
 	}
 	known := l.alert != nil
-	if l.checked, l.alert = time.Now(), nil; report.Spend > *l.Limit {
+	if l.due, l.alert = time.Now().Add(max(freshFor, 50*time.Since(began))), nil; report.Spend > *l.Limit {
 		l.alert = new(fmt.Sprintf("The last %d days have cost %.2f, which is over the spend_limit of %g. Nothing is stopped.", LimitDays, report.Spend, *l.Limit))
 		if !known {
 			l.log.Warn(*l.alert)
