@@ -209,7 +209,8 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 		! sandhub host setup --config /tmp/c.hcl --runsc-flag=--network=host --mirror http://`+mirrorAt+` 2>&1 && test -z "$(ls -A /usr/local/lib/sandhub)"`),
 		"is not the extension that DuckDB signed", "signature is either missing or invalid")
 
-	terraform.Run(append([]string{"destroy", "-auto-approve"}, withNode...)...)
+	join("spot")
+	expectText(t, terraform.Run(append([]string{"destroy", "-auto-approve"}, withNode...)...), "1 live sandbox will end, because 10.79.0.3 is cleared")
 	server.sh("test -s /var/lib/sandhub/sandhub.db -a -s /home/ops/*/numbers.csv")
 	for _, h := range []testHost{server, second} {
 		left := h.sh(`find /etc/sandhub /etc/systemd/system/sandhub* /usr/local/bin/* /usr/local/lib/sandhub /var/lib/sandhub-* 2>/dev/null || true

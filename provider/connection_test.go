@@ -5,6 +5,7 @@ package provider_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -32,6 +33,19 @@ func TestRefreshKeepsTheStateWithoutTheHub(t *testing.T) {
 		resource.TestStep{PreConfig: hub.Stop, Config: declared, PlanOnly: true},
 		unreachable,
 		resource.TestStep{PreConfig: hub.Restart, Config: declared, PlanOnly: true},
+	)
+}
+
+func TestAPlanGoesOnWithATokenThatTheHubIsYetToGet(t *testing.T) {
+	hub := startHub(t)
+	declared := func(cpu, token string) string {
+		return strings.Replace(config(hub.URL, labWith("cpu = "+cpu), introWith("")), hubtest.Token, token, 1)
+	}
+	run(t,
+		resource.TestStep{Config: declared("1", hubtest.Token)},
+		noChange(declared("1", "next")),
+		resource.TestStep{Config: declared("2", "next"), ExpectError: says("Error running apply", "The token is missing or wrong")},
+		resource.TestStep{Config: declared("2", hubtest.Token)},
 	)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -72,13 +73,19 @@ func (d *definition) report(verb string, err error) (diags diag.Diagnostics) {
 }
 
 // reportRefresh lets a plan go on without the hub, since the same apply may repair
-// it. An import has no state to keep.
+// it or give it its new token. An import has no state to keep.
 func (d *definition) reportRefresh(err error, imported bool) (diags diag.Diagnostics) {
 	_, unusable := d.hub.client()
-	if _, refused := errors.AsType[*api.Error](err); refused || imported || unusable != nil {
+	refusal, refused := errors.AsType[*api.Error](err)
+	switch {
+	case imported || unusable != nil || (refused && refusal.Status != http.StatusUnauthorized):
 		return d.report("read", err)
+	case refused:
+		diags.AddWarning("The hub does not take the provider's token",
+			fmt.Sprintf("That is as it should be if this apply gives the hub a new one. Otherwise correct it.\n\nThe %s's state is kept as it was.", d.kind))
+	default:
+		diags.AddWarning("Cannot reach the hub", fmt.Sprintf("%v\n\nThe %s's state is kept as it was.", err, d.kind))
 	}
-	diags.AddWarning("Cannot reach the hub", fmt.Sprintf("%v\n\nThe %s's state is kept as it was.", err, d.kind))
 	return diags
 }
 

@@ -8,11 +8,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -127,5 +130,34 @@ func TestPlanWarnsHowManySandboxesWillDrift(t *testing.T) {
 		step(`app = {}; cpu = "2000m"`, "", nothing),
 		step(`app = {}; cpu = 1`, "", nothing), // back to what they started with
 		last,
+	}})
+}
+
+func TestPlanWarnsHowManySandboxesWillEnd(t *testing.T) {
+	hub := startHub(t)
+	var warning atomic.Value
+	key := `key = "` + hubtest.Key + `"; `
+	closes := func(in time.Duration) string {
+		return introWith(key + `closes_at = "` + time.Now().Add(in).UTC().Format(time.RFC3339) + `"`)
+	}
+	step := func(workshop, want string) resource.TestStep {
+		return resource.TestStep{
+			PreConfig: func() { warning.Store("") },
+			Config:    config(hub.URL, labWith(""), workshop), PlanOnly: true, ExpectNonEmptyPlan: true,
+			ConfigPlanChecks: resource.ConfigPlanChecks{PostApplyPostRefresh: []plancheck.PlanCheck{afterPlan(func() {
+				if got := warning.Load().(string); !strings.HasPrefix(got, want) || (got == "") != (want == "") {
+					t.Errorf("the plan of %s warns %q, want %q", workshop, got, want)
+				}
+			})}},
+		}
+	}
+	recording := factories(func() tfprotov6.ProviderServer { return warningRecorder{newServer(), &warning} })
+	resource.UnitTest(t, resource.TestCase{ProtoV6ProviderFactories: recording, Steps: []resource.TestStep{
+		{Config: config(hub.URL, labWith(""), introWith(key)), Check: then(func() { hub.Join(); hub.Join() })},
+		step(closes(48*time.Hour), ""),
+		step(closes(-time.Hour), `2 live sandboxes will end, because the closes_at of workshop "intro" has passed`),
+		step(closes(10*time.Minute), "2 live sandboxes will end at "),
+		step(strings.Replace(introWith(key), `name = "intro"`, `name = "other"`, 1), `2 live sandboxes will end, because workshop "intro" is replaced`),
+		step("", `2 live sandboxes will end, because workshop "intro" is deleted`),
 	}})
 }

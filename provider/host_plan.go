@@ -51,6 +51,10 @@ func (*hostResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 // to be otherwise is a change.
 func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
+		var have hostModel
+		if !req.State.Get(ctx, &have).HasError() {
+			resp.Diagnostics.Append(warnOfHostEnding(ctx, have)...)
+		}
 		return
 	}
 	set := func(name string, value any) {

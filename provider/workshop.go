@@ -34,6 +34,7 @@ func (r *workshopResource) ValidateConfig(_ context.Context, req resource.Valida
 }
 
 func (r *workshopResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	resp.Diagnostics.Append(warnOfWorkshopEnding(ctx, r.hub, req.State.Raw, req.Plan.Raw)...)
 	if req.Plan.Raw.IsNull() {
 		return
 	}
