@@ -1,6 +1,7 @@
 package hubserver_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -8,11 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"golang.org/x/oauth2/google"
 
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/process"
 )
@@ -21,6 +26,7 @@ import (
 type googleStandIn struct {
 	http.RoundTripper
 	down      atomic.Bool
+	hangs     atomic.Bool
 	exchanges atomic.Int32
 }
 
@@ -29,6 +35,9 @@ func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	switch {
 	case r.URL.Hostname() == "127.0.0.1":
 		return g.RoundTripper.RoundTrip(r)
+	case r.URL.Host == "sts.googleapis.com" && g.hangs.Load():
+		<-r.Context().Done()
+		return nil, r.Context().Err()
 	case r.URL.Host == "sts.googleapis.com" && g.down.Load():
 		return nil, io.ErrUnexpectedEOF
 	case r.URL.Host == "sts.googleapis.com":
@@ -38,13 +47,53 @@ func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: 200, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
-func TestGooglesLibraryFindsASeatsCredentialOrNone(t *testing.T) {
+func standInForGoogle(t *testing.T) *googleStandIn {
 	standIn := &googleStandIn{RoundTripper: http.DefaultTransport}
 	http.DefaultTransport = standIn
 	t.Cleanup(func() { http.DefaultTransport = standIn.RoundTripper })
 	dir := t.TempDir()
 	_ = os.WriteFile(dir+"/hub.json", []byte(`{"type": "authorized_user", "refresh_token": "r"}`), 0o600)
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", dir+"/hub.json")
+	return standIn
+}
+
+func TestAHangingTokenServiceHoldsUpOnlyThoseWhoNeedIt(t *testing.T) {
+	standInForGoogle(t).hangs.Store(true)
+	synctest.Test(t, func(t *testing.T) {
+		h := hubtest.Start(t, hubtest.Options{Runner: newFolders(t), Config: `
+			warehouse        = "gs://acme/warehouse"
+			vend_credentials = true
+			profile "lab" { egress = ["storage.googleapis.com"] }
+			profile "kernels" {
+			  egress         = ["storage.googleapis.com"]
+			  warm_pool_size = 1
+			}
+			profile "offline" {}
+			workshop "intro" { profiles = ["lab"] }
+			workshop "next-door" {
+			  key      = "next-door"
+			  profiles = ["offline"]
+			}`})
+		var waiting sync.WaitGroup
+		defer waiting.Wait()
+		for range 20 {
+			waiting.Go(func() { h.Browser().Login(hubtest.Key) })
+		}
+		time.Sleep(time.Second)
+		expectLoginWithin(t, h, "next-door", time.Second)
+
+		ada, spec := h.User("ada"), api.NotebookSpec{Profile: new("kernels")}
+		_, _ = ada.PutNotebook(t.Context(), "a", spec)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, _ = ada.RestartKernel(ctx, "a")
+		_, err := ada.PutNotebook(t.Context(), "a", spec) // which would wait for the kernel's lock, with everybody's edits behind it
+		must(t, err)
+	})
+}
+
+func TestGooglesLibraryFindsASeatsCredentialOrNone(t *testing.T) {
+	standIn, dir := standInForGoogle(t), t.TempDir()
 	runner, err := process.New(dir+"/sandboxes", slog.Default())
 	if err != nil {
 		t.Fatal(err)

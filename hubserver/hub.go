@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/sandhub/sandhub/hubserver/internal/admin"
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -135,14 +137,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 		}
 	})
 
+	accounts := new(budget.Budget)
 	shown := pages.New(cfg.URL.Path, log)
 	tokenAPI := &tokenapi.API{
 		Token: cfg.Secrets.APIToken, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Audit: changes, Metrics: metrics, Log: log,
-		Compute: notebooks, Queries: sql, Tokens: tokens, Ledger: ledger,
+		Compute: notebooks, Queries: sql, Tokens: tokens, Ledger: ledger, Budget: accounts,
 	}
 	site := web.New(web.Options{
 		Config: cfg, Catalog: definitions, Seats: seats, Pages: shown, Signer: db.Secret, Codes: codes,
-		API: tokenAPI.Handler(cfg.URL.Path), Metrics: metrics, Log: log,
+		API: tokenAPI.Handler(cfg.URL.Path), Budget: accounts, Metrics: metrics, Log: log,
 	})
 	panel := admin.New(admin.Options{
 		Config: cfg, Catalog: definitions, Fleet: sandboxes, Seats: seats, Store: db, Pages: shown, Audit: changes, Log: log,
@@ -153,7 +156,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 	for _, warning := range cfg.Warnings() {
 		log.Warn(warning)
 	}
-	return doors.serve(ctx, opts, site, panel)
+	evictions := promauto.With(metrics).NewCounter(prometheus.CounterOpts{
+		Name: "sandhub_evicted_connections_total", Help: "Idle or unidentified connections that were closed to make room.",
+	})
+	return doors.serve(ctx, opts, budget.NewLobby(evictions.Inc), site, panel)
 }
 
 // Backup copies the database of a hub, which may be running, to a new file.

@@ -49,7 +49,9 @@ func TestEndedSandboxesArePrunedAndTheirCostIsKept(t *testing.T) {
 				t.Error("after a month, only a seat's latest should be left")
 			}
 			later(10 * day)
-			stays.Open(stays.Prefix).Expect(t, 424, "It was stopped")
+			if all := h.Sandboxes(); len(all) != 1 || all[0].ID != latest || all[0].Reason == nil {
+				t.Errorf("the seat has %+v", all)
+			}
 			after, _ := h.API.Usage(ctx, 100)
 			entries, _ := h.API.Audit(ctx, 0)
 			if before.Spend == 0 || (after.Spend == before.Spend) != keepsAll || (len(entries) > 1) != keepsAll {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/certs"
 	"github.com/sandhub/sandhub/internal/config"
 )
@@ -56,7 +57,7 @@ func (l listeners) close() {
 	}
 }
 
-func (l listeners) serve(ctx context.Context, opts Options, site, admin http.Handler) error {
+func (l listeners) serve(ctx context.Context, opts Options, lobby *budget.Lobby, site, admin http.Handler) error {
 	cfg := opts.Config
 	servers, ctx := errgroup.WithContext(ctx)
 	var source certs.Source
@@ -67,6 +68,7 @@ func (l listeners) serve(ctx context.Context, opts Options, site, admin http.Han
 		}
 	}
 	start := func(listener net.Listener, secure *tls.Config, handler http.Handler) {
+		listener, handler = lobby.Listen(listener), lobby.Receive(handler)
 		if secure != nil {
 			listener = tls.NewListener(listener, secure)
 		}
@@ -116,10 +118,11 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	server := &http.Server{
 		Handler:           handler,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ConnContext:       budget.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       auth.ReadTimeout,
 		WriteTimeout:      auth.WriteTimeout,
-		HTTP2:             &http.HTTP2Config{WriteByteTimeout: auth.WriteTimeout},
+		HTTP2:             &http.HTTP2Config{WriteByteTimeout: auth.WriteTimeout, MaxReadFrameSize: 16 << 10},
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}

@@ -32,26 +32,38 @@ type Reader struct {
 	prefix   string
 	known    []string
 	secret   []string
-	problems *[]Problem
+	problems *problems
+}
+
+// maxProblems keeps a huge input from making a huger message.
+const maxProblems = 50
+
+type problems struct {
+	told    []Problem
+	untold  int
+	refused map[string]bool // by field
 }
 
 // NewReader starts reading in.
 func NewReader(in Input) *Reader {
-	return &Reader{input: in, problems: new([]Problem)}
+	return &Reader{input: in, problems: &problems{refused: map[string]bool{}}}
 }
 
 // Refuse records a problem with a field. The message follows the field's name.
 func (r *Reader) Refuse(field, format string, args ...any) {
 	path := r.prefix + field
-	*r.problems = append(*r.problems, Problem{Field: path, Message: path + " " + fmt.Sprintf(format, args...)})
+	if r.problems.refused[path] = true; len(r.problems.told) == maxProblems {
+		r.problems.untold++
+		return
+	}
+	r.problems.told = append(r.problems.told, Problem{Field: path, Message: path + " " + fmt.Sprintf(format, args...)})
 }
 
 // Settled reports whether other fields may be checked against this one: its
 // value is known, and has not been refused.
 func (r *Reader) Settled(field string) bool {
 	path := r.prefix + field
-	return !slices.Contains(r.input.Unknown, path) &&
-		!slices.ContainsFunc(*r.problems, func(p Problem) bool { return p.Field == path })
+	return !slices.Contains(r.input.Unknown, path) && !r.problems.refused[path]
 }
 
 // Ignore accepts fields that the API returns and a caller may send back.
@@ -81,10 +93,13 @@ func (r *Reader) Object(field, example string, read func(*Reader)) bool {
 // subject, such as `profile "lab"`, if anything was wrong.
 func (r *Reader) Finish(subject string) error {
 	r.refuseUnread()
-	if len(*r.problems) == 0 {
+	told := r.problems.told
+	if len(told) == 0 {
 		return nil
+	} else if r.problems.untold > 0 {
+		told[len(told)-1].Message += fmt.Sprintf(" %d more problems are not shown.", r.problems.untold)
 	}
-	return &Error{Subject: subject, Problems: *r.problems}
+	return &Error{Subject: subject, Problems: told}
 }
 
 func (r *Reader) refuseUnread() {
@@ -93,7 +108,11 @@ func (r *Reader) refuseUnread() {
 		spelled[i] = r.key(field)
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.input.Values)) {
-		if !slices.Contains(spelled, key) {
+		switch {
+		case slices.Contains(spelled, key):
+		case len(r.problems.told) == maxProblems:
+			r.problems.untold++ // a suggestion is slow to find
+		default:
 			r.Refuse(clip(key), "is not a field. %s", Suggest(key, spelled))
 		}
 	}

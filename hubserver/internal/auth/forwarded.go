@@ -14,6 +14,12 @@ func ClientAddr(r *http.Request) netip.Addr {
 	return address.Addr().Unmap()
 }
 
+// NetworkOf returns the addresses that are one client's: anybody with IPv6 has a whole /64.
+func NetworkOf(addr netip.Addr) netip.Prefix {
+	network, _ := addr.Prefix(min(addr.BitLen(), 64))
+	return network
+}
+
 // BehindProxies takes the client's address and the host from the forwarded
 // headers of requests that come from a trusted proxy. Nothing else reads them.
 func BehindProxies(trusted []netip.Prefix, next http.Handler) http.Handler {

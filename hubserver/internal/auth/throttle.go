@@ -25,8 +25,7 @@ type Throttle struct {
 // Try calls check unless the request's address has been wrong too often. In
 // that case it sets Retry-After.
 func (t *Throttle) Try(w http.ResponseWriter, r *http.Request, check func() bool) (right, throttled bool) {
-	addr := ClientAddr(r)
-	network, _ := addr.Prefix(min(addr.BitLen(), 64)) // anybody with IPv6 has a whole /64
+	network := NetworkOf(ClientAddr(r))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	bucket := t.buckets[network]

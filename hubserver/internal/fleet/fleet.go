@@ -67,7 +67,6 @@ type Fleet struct {
 	poolRetries map[poolKey]poolRetry
 	lastUses    map[string][]store.Use // of kernels, newest first, by profile
 	workspaces  map[string]store.Workspace
-	lineMove    chan struct{} // closed and replaced when the line changes
 }
 
 // Open takes up the sandboxes that the store records. It does not wait for the
@@ -96,7 +95,6 @@ func Open(opts Options) (*Fleet, error) {
 		lastUses:    map[string][]store.Use{},
 		poolChange:  make(chan struct{}, 1),
 		metrics:     newMetrics(opts.Metrics),
-		lineMove:    make(chan struct{}),
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 
@@ -260,7 +258,7 @@ func (f *Fleet) Dismantle(limit time.Duration) {
 	deadline := time.After(limit)
 	for {
 		f.mu.RLock()
-		left, moved := slices.Collect(maps.Values(f.live)), f.lineMove
+		left := slices.Collect(maps.Values(f.live))
 		f.mu.RUnlock()
 		if len(left) == 0 {
 			return
@@ -269,7 +267,7 @@ func (f *Fleet) Dismantle(limit time.Duration) {
 			s.beginStop(Stopped.because("The hub was stopped."))
 		}
 		select {
-		case <-moved:
+		case <-left[0].gone:
 		case <-deadline:
 			return
 		}

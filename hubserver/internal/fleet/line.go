@@ -54,11 +54,23 @@ type Place struct {
 	Number int // from 1; 0 if it waits for its predecessor
 }
 
-// Place returns the sandbox's place in line, and a channel that is closed when the line changes.
+// Place returns the sandbox's place in line, and a channel that is closed when that changes.
 func (s *Sandbox) Place() (Place, <-chan struct{}) {
-	s.fleet.mu.RLock()
-	defer s.fleet.mu.RUnlock()
-	return s.place, s.fleet.lineMove
+	s.fleet.mu.Lock()
+	defer s.fleet.mu.Unlock()
+	if s.moved == nil {
+		s.moved = make(chan struct{})
+	}
+	return s.place, s.moved
+}
+
+func (s *Sandbox) moveTo(want Want, number int) {
+	place := Place{want, number}
+	if place != s.place && s.moved != nil {
+		close(s.moved)
+		s.moved = nil
+	}
+	s.place = place
 }
 
 // enqueue puts s at the back of the line, or in the place of a predecessor that still waited.
@@ -133,12 +145,12 @@ func (f *Fleet) admit() {
 		}
 		switch {
 		case s.awaitsPredecessor():
-			s.place = Place{Want: WantsPredecessor}
+			s.moveTo(WantsPredecessor, 0)
 		case s.seated:
 			wantTurn = append(wantTurn, s)
 		case seatsLeft[p.workshop] <= 0:
 			wantSeat[p.workshop]++
-			s.place = Place{WantsSeat, wantSeat[p.workshop]}
+			s.moveTo(WantsSeat, wantSeat[p.workshop])
 			s.heldBack.Store(true)
 		case begun.hasNoRoomFor(s):
 			wantRoom = append(wantRoom, s)
@@ -156,7 +168,7 @@ func (f *Fleet) admit() {
 	for _, s := range f.inTurns(wantTurn) {
 		if !begun.hasTurnFor(s, f.Config.MaxStarts) {
 			number++
-			s.place = Place{WantsTurn, number}
+			s.moveTo(WantsTurn, number)
 			continue
 		}
 		begun.starting++
@@ -165,8 +177,6 @@ func (f *Fleet) admit() {
 		s.advance(func(next *Status) { next.State = api.StateStarting })
 	}
 	signal(f.poolChange)
-	close(f.lineMove)
-	f.lineMove = make(chan struct{})
 }
 
 func (f *Fleet) sendToBack(p party) {
@@ -235,7 +245,7 @@ func (f *Fleet) countBegun() *begun {
 func (b *begun) noteWantOfRoom(s *Sandbox) {
 	key := roomKey{s.party().rank, s.Profile.Version}
 	b.wantRoom[key]++
-	if s.place = (Place{WantsRoom, b.wantRoom[key]}); key.rank != poolMember {
+	if s.moveTo(WantsRoom, b.wantRoom[key]); key.rank != poolMember {
 		s.heldBack.Store(true)
 	}
 }

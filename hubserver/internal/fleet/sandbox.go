@@ -47,6 +47,7 @@ type Sandbox struct {
 	// These belong to fleet.mu.
 	seated bool
 	place  Place
+	moved  chan struct{} // nil while nobody follows the place
 }
 
 // Status is a sandbox at one moment. Its times are the fleet's; Record has the wall clock's.

@@ -3,12 +3,14 @@ package kernelgateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/coder/websocket"
 
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/kernel"
 )
@@ -52,26 +54,42 @@ func channels(w http.ResponseWriter, r *http.Request, by compute.Caller, n *comp
 	defer client.Close()
 
 	// Sending waits for a kernel to start, and reading must go on meanwhile for pings to be answered.
-	requests := make(chan *kernel.Message, 4)
+	requests := make(chan request, 4)
 	defer close(requests)
 	helpers.Go(func() {
-		for m := range requests {
-			if err := client.Send(m); err != nil {
-				client.Refuse(m, err)
+		for next := range requests {
+			if err := client.Send(next.message); err != nil {
+				client.Refuse(next.message, err)
 			}
+			next.release()
 		}
 	})
 	helpers.Go(func() { keepAlive(client.Context, conn, func() bool { return len(requests) == cap(requests) }) })
 	for {
-		_, data, err := conn.Read(client.Context)
+		_, frames, err := conn.Reader(client.Context)
+		if err != nil {
+			return nil
+		}
+		data, release, err := budget.LeaseOf(r.Context()).ReadAll(frames)
+		if errors.Is(err, budget.ErrSpent) {
+			_ = conn.Close(websocket.StatusTryAgainLater, "This token has too many large messages under way.")
+		}
 		if err != nil {
 			return nil
 		}
 		var m kernel.Message
 		if json.Unmarshal(data, &m) == nil {
-			requests <- &m
+			requests <- request{&m, release}
+		} else {
+			release()
 		}
 	}
+}
+
+// A request is on its token's account until it is released.
+type request struct {
+	message *kernel.Message
+	release func()
 }
 
 func keepAlive(ctx context.Context, conn *websocket.Conn, notReading func() bool) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -13,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 )
 
 const (
@@ -34,7 +35,7 @@ type pool struct {
 
 type pooledConn struct {
 	net.Conn
-	limit   io.LimitedReader
+	head    headMeter
 	in      *bufio.Reader
 	out     *bufio.Writer
 	watcher *time.Timer   // nil until it is first idle
@@ -58,8 +59,9 @@ func (p *pool) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &pooledConn{Conn: conn, limit: io.LimitedReader{R: conn}, out: bufio.NewWriter(conn), watched: make(chan struct{}, 1)}
-	c.in = bufio.NewReader(&c.limit)
+	c := &pooledConn{Conn: conn, out: bufio.NewWriter(conn), watched: make(chan struct{}, 1)}
+	c.head.from = conn
+	c.in = bufio.NewReader(&c.head)
 	return p.exchange(c, r)
 }
 
@@ -83,7 +85,7 @@ func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
 	if watching {
 		<-c.watched
 	}
-	c.limit.N = maxHeaderBytes // for the 1xx answers and the last one together
+	c.head.begin(budget.LeaseOf(r.Context()))
 	for {
 		resp, err := http.ReadResponse(c.in, r)
 		switch {
@@ -92,7 +94,7 @@ func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
 		case resp.StatusCode == http.StatusSwitchingProtocols:
 			return nil, errors.New("the app switched protocols unasked")
 		case resp.StatusCode/100 != 1:
-			c.limit.N = math.MaxInt64
+			c.head.end()
 			return resp, nil
 		}
 		if trace := httptrace.ContextClientTrace(r.Context()); trace != nil && trace.Got1xxResponse != nil {

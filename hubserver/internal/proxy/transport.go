@@ -9,12 +9,11 @@ import (
 	"net/textproto"
 	"sync"
 	"time"
+
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 )
 
-const (
-	maxHeaderBytes = 256 << 10
-	maxInterim     = 16
-)
+const maxInterim = 16
 
 // A transport reuses connections only for requests that are safe to send twice,
 // since an app may close a connection at any time without saying so.
@@ -38,12 +37,13 @@ func newTransport(life context.Context, dial func(context.Context) (net.Conn, er
 			if err != nil {
 				return nil, err
 			}
-			return &uploadConn{Conn: conn, closed: make(chan struct{})}, nil
+			head := ctx.Value(headKey{}).(*headMeter)
+			head.from = conn
+			return &uploadConn{Conn: conn, head: head, closed: make(chan struct{})}, nil
 		},
-		DisableCompression:     true,
-		DisableKeepAlives:      true,
-		ExpectContinueTimeout:  time.Second,
-		MaxResponseHeaderBytes: maxHeaderBytes,
+		DisableCompression:    true,
+		DisableKeepAlives:     true,
+		ExpectContinueTimeout: time.Second,
 	}}
 }
 
@@ -63,8 +63,14 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if safe && r.Body == nil && r.Header.Get("Upgrade") == "" {
 		return t.pooled.RoundTrip(r)
 	}
-	return t.fresh.RoundTrip(r)
+	head := new(headMeter)
+	head.begin(budget.LeaseOf(r.Context()))
+	defer head.end()
+	return t.fresh.RoundTrip(r.WithContext(context.WithValue(r.Context(), headKey{}, head)))
 }
+
+// headKey leads a fresh connection to the meter of the one request that it is for.
+type headKey struct{}
 
 type boundConn struct {
 	net.Conn
@@ -78,9 +84,12 @@ func (c *boundConn) Close() error {
 
 type uploadConn struct {
 	net.Conn
+	head    *headMeter
 	closed  chan struct{}
 	closing sync.Once
 }
+
+func (c *uploadConn) Read(p []byte) (int, error) { return c.head.Read(p) }
 
 // Write holds an error back for a moment. An app that refuses an upload answers
 // and closes, and net/http would report the failed write in place of the answer.

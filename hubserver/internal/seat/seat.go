@@ -10,16 +10,21 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
 )
 
-// A Seat is one participant's place. Its exported fields never change.
+// A Seat is one participant's place. Its name, workshop and time never change.
 type Seat struct {
 	Name      string
 	Workshop  string
 	CreatedAt time.Time
+
+	// Account and the counts are of what its browsers have under way.
+	Account            budget.Account
+	Streams, Downloads budget.Count
 
 	all      *Seats
 	restarts *rate.Limiter

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 )
 
@@ -30,6 +31,7 @@ type Tokens struct {
 // A Token stands for a user.
 type Token struct {
 	store.Token
+	Account budget.Account
 
 	// Valid ends when the token is revoked.
 	Valid  context.Context

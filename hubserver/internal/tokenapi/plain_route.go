@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 )
 
@@ -38,9 +39,11 @@ var errTooLarge = &api.Error{Status: http.StatusRequestEntityTooLarge, Detail: "
 func (c call) decode(into any) error {
 	deadlines := http.NewResponseController(c.w)
 	_ = deadlines.SetReadDeadline(time.Now().Add(bodyTimeout))
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.Body, maxBody))
+	body, _, err := budget.LeaseOf(c.Context()).ReadAll(http.MaxBytesReader(c.w, c.Body, maxBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return errTooLarge
+	} else if errors.Is(err, budget.ErrSpent) {
+		return errSpent
 	} else if err == nil {
 		_ = deadlines.SetReadDeadline(time.Time{})
 		body = bytes.TrimPrefix(body, []byte("\uFEFF"))

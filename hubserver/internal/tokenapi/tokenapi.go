@@ -18,6 +18,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -40,6 +41,7 @@ type API struct {
 	Seats   *seat.Seats
 	Compute *compute.Service
 	Tokens  *token.Tokens
+	Budget  *budget.Budget
 	Ledger  *usage.Ledger
 	Queries *queries.Service
 	Store   *store.Store
@@ -119,16 +121,26 @@ func (a *API) guard(next http.Handler) http.Handler {
 				problem(w, http.StatusForbidden, "A user's token works only under "+computePrefix+".")
 				return
 			}
+			charged, lease := a.Budget.Admit(r, &user.Account)
+			if lease == nil {
+				w.Header().Set("Retry-After", "1")
+				problem(w, errSpent.Status, errSpent.Detail)
+				return
+			}
+			defer lease.Close()
 			by.Name, by.Groups = user.User, user.Groups
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithCancel(ctx)
+			ctx, cancel = context.WithCancel(charged.Context())
 			defer cancel()
 			defer context.AfterFunc(user.Valid, cancel)()
 		}
+		budget.LeaveLobby(r)
 		defer auth.LiftDeadlines(w, r)()
 		next.ServeHTTP(w, r.WithContext(compute.WithCaller(ctx, by)))
 	})
 }
+
+var errSpent = &api.Error{Status: http.StatusTooManyRequests, Detail: "This token has too many open requests, or too large ones. Wait for some."}
 
 func problem(w http.ResponseWriter, status int, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")

@@ -17,6 +17,7 @@ import (
 
 const (
 	maxDownload  = 1 << 30
+	maxDownloads = 2 // of one seat at once
 	downloadTime = 15 * time.Minute
 	tooMuch      = 113 // an exit code that tar never has
 )
@@ -32,6 +33,11 @@ func (s *Site) download(w http.ResponseWriter, r *http.Request, held holder) {
 		s.message(w, http.StatusConflict, "There is nothing to download", "Your sandbox is not running.")
 		return
 	}
+	if !held.Downloads.Enter(maxDownloads) {
+		s.message(w, http.StatusTooManyRequests, "Your files are already on their way", "Wait for those downloads to finish.")
+		return
+	}
+	defer held.Downloads.Leave()
 	box.Visited()
 	ctx, cancel := context.WithTimeout(r.Context(), downloadTime)
 	defer cancel()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 )
@@ -16,15 +15,13 @@ import (
 func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 	name, rest, hasSlash := strings.Cut(path, "/")
 	held := s.holderOf(r)
-	if !s.letIn(w, r, held, name) {
-		return
+	if s.letIn(w, r, held, name) {
+		s.charged(w, r, held, func(r *http.Request) { s.letThrough(w, r, held, rest, hasSlash) })
 	}
-	if !held.Enter() {
-		tooMany(w)
-		return
-	}
-	defer held.Leave()
-	defer auth.LiftDeadlines(w, r)()
+}
+
+// letThrough takes the owner's request on to the sandbox, if that runs.
+func (s *Site) letThrough(w http.ResponseWriter, r *http.Request, held holder, rest string, hasSlash bool) {
 	box := held.Sandbox()
 	if box == nil {
 		s.turnAway(w, r)
@@ -92,11 +89,6 @@ func (s *Site) revived(held holder, box *fleet.Sandbox) *fleet.Sandbox {
 		return box // its page has a button, which will say why
 	}
 	return next
-}
-
-func tooMany(w http.ResponseWriter) {
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, "This seat has too many open requests.", http.StatusTooManyRequests)
 }
 
 // patience is how long a request waits for a start before it gets the waiting

@@ -89,17 +89,34 @@ func (s *Site) enter(w http.ResponseWriter, r *http.Request) {
 // seated turns away a browser that holds no seat.
 func (s *Site) seated(next func(http.ResponseWriter, *http.Request, holder)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch held := s.holderOf(r); {
-		case held.Seat == nil:
+		if held := s.holderOf(r); held.Seat == nil {
 			s.turnAway(w, r)
-		case !held.Enter():
-			tooMany(w)
-		default:
-			defer held.Leave()
-			defer auth.LiftDeadlines(w, r)()
-			next(w, r, held)
+		} else {
+			s.charged(w, r, held, func(r *http.Request) { next(w, r, held) })
 		}
 	}
+}
+
+// charged serves a request at the seat's expense, for as long as it takes.
+func (s *Site) charged(w http.ResponseWriter, r *http.Request, held holder, serve func(*http.Request)) {
+	if !held.Enter() {
+		tooMany(w)
+		return
+	}
+	defer held.Leave()
+	r, lease := s.Budget.Admit(r, &held.Account)
+	if lease == nil {
+		tooMany(w)
+		return
+	}
+	defer lease.Close()
+	defer auth.LiftDeadlines(w, r)()
+	serve(r)
+}
+
+func tooMany(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", "1")
+	http.Error(w, "This seat has too many open requests, or too large ones. Close some tabs, and try again.", http.StatusTooManyRequests)
 }
 
 func (s *Site) turnAway(w http.ResponseWriter, r *http.Request) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/proxy"
@@ -31,6 +32,7 @@ type Options struct {
 	Signer  auth.Signer
 	Codes   *auth.Tickets // OAuth codes, which the gateway redeems
 	API     http.Handler
+	Budget  *budget.Budget
 	Metrics prometheus.Registerer
 	Log     *slog.Logger
 }

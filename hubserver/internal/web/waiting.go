@@ -103,6 +103,12 @@ func ordinal(n int) string {
 
 // progress streams the waiting page's updates as server-sent events.
 func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
+	const mostTabs = 8
+	if !held.Streams.Enter(mostTabs) {
+		tooMany(w)
+		return
+	}
+	defer held.Streams.Leave()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no")

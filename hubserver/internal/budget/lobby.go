@@ -1,0 +1,192 @@
+package budget
+
+import (
+	"container/list"
+	"context"
+	"crypto/tls"
+	"errors"
+	"math/bits"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
+)
+
+const (
+	lobbySize = 64 << 20
+	connCost  = 20 << 10
+)
+
+// A Lobby bounds what is held for those who have not shown who they are: connections
+// with no request under way, and requests that no account has admitted. It refuses
+// nobody new. When it is full, it turns out the oldest of the crowd that holds most.
+type Lobby struct {
+	evicted func()
+
+	mu     sync.Mutex
+	held   int64
+	crowds map[likeness]*crowd
+}
+
+// A likeness has more than the network, since a room shares that with whoever is in it.
+type likeness struct {
+	network netip.Prefix
+	size    int // the number of bits in the cost
+}
+
+type crowd struct {
+	guests list.List // oldest first
+	held   int64
+}
+
+type guest struct {
+	lobby   *Lobby
+	network netip.Prefix
+	evict   func() // called with the lobby locked
+
+	// These belong to lobby.mu.
+	cost  int64 // 0 while it is not in the lobby
+	place *list.Element
+}
+
+func (g *guest) likeness() likeness { return likeness{g.network, bits.Len64(uint64(g.cost))} }
+
+func (g *guest) setCost(cost int64) {
+	l := g.lobby
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.move(g, cost)
+	for l.held > lobbySize {
+		largest := &crowd{}
+		for _, c := range l.crowds {
+			if c.held > largest.held {
+				largest = c
+			}
+		}
+		out := largest.guests.Front().Value.(*guest)
+		l.move(out, 0)
+		out.evict()
+		l.evicted()
+	}
+}
+
+func (l *Lobby) move(g *guest, cost int64) {
+	if g.cost > 0 {
+		c := l.crowds[g.likeness()]
+		c.guests.Remove(g.place)
+		if c.held -= g.cost; c.held == 0 {
+			delete(l.crowds, g.likeness())
+		}
+	}
+	if l.held, g.cost = l.held+cost-g.cost, cost; cost == 0 {
+		return
+	}
+	c := l.crowds[g.likeness()]
+	if c == nil {
+		c = &crowd{}
+		l.crowds[g.likeness()] = c
+	}
+	g.place, c.held = c.guests.PushBack(g), c.held+cost
+}
+
+// NewLobby returns an empty one, which calls evicted for each guest that it turns out.
+func NewLobby(evicted func()) *Lobby { return &Lobby{evicted: evicted, crowds: map[likeness]*crowd{}} }
+
+// Listen puts a listener's connections into the lobby. TLS goes on top of it.
+func (l *Lobby) Listen(listener net.Listener) net.Listener { return lobbyListener{listener, l} }
+
+type lobbyListener struct {
+	net.Listener
+	lobby *Lobby
+}
+
+func (l lobbyListener) Accept() (net.Conn, error) {
+	accepted, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: accepted}
+	from, _ := netip.ParseAddrPort(accepted.RemoteAddr().String())
+	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go accepted.Close() }} //nolint:errcheck // Close waits for a Read, which may wait for the lobby
+	c.guest.setCost(connCost)
+	return c, nil
+}
+
+// A conn is charged for what it has sent since its last request, all of which may be headers.
+type conn struct {
+	net.Conn
+	guest guest
+
+	mu       sync.Mutex
+	requests int
+	unparsed int64
+	closed   bool
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.update(func() { c.unparsed += int64(n) })
+	return n, err
+}
+
+func (c *conn) Close() error {
+	c.update(func() { c.closed = true })
+	return c.Conn.Close()
+}
+
+// CloseWrite lets net/http deliver a refusal to a client that is still sending.
+func (c *conn) CloseWrite() error {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func (c *conn) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wasBusy := c.requests > 0
+	change()
+	switch {
+	case !c.closed && c.requests == 0:
+		c.guest.setCost(connCost + HeadCost*c.unparsed)
+	case !wasBusy:
+		c.guest.setCost(0)
+	}
+}
+
+type (
+	connKey  struct{}
+	guestKey struct{}
+)
+
+// ConnContext is for the server that serves Listen's connections.
+func ConnContext(ctx context.Context, c net.Conn) context.Context {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
+}
+
+// Receive keeps each request in the lobby, in the place of its connection, until it leaves or ends.
+func (l *Lobby) Receive(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := r.Context().Value(connKey{}).(*conn)
+		c.update(func() { c.requests++ })
+		defer c.update(func() { c.requests, c.unparsed = c.requests-1, 0 })
+
+		g := &guest{lobby: l, network: c.guest.network, evict: c.guest.evict}
+		g.setCost(connCost + costOf(r))
+		defer g.setCost(0)
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), guestKey{}, g)))
+	})
+}
+
+// LeaveLobby is for a request whose sender is known. Admit calls it.
+func LeaveLobby(r *http.Request) {
+	if g, ok := r.Context().Value(guestKey{}).(*guest); ok {
+		g.setCost(0)
+	}
+}
