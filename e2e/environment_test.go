@@ -87,8 +87,9 @@ func TestThePoolIsKeyedByPackagesAndNotForWorkspaces(t *testing.T) {
 	if want := []bool{true, false, false, true}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+	rig.Cell(t, hub.API, "own", "with open('huge', 'w') as f: f.truncate(257 << 20)")
 	_, _ = hub.API.RestartKernel(t.Context(), "own")
-	expectText(t, rig.Cell(t, hub.API, "own", "open('kept').read()"), "still here")
+	expectText(t, rig.Cell(t, hub.API, "own", "open('kept').read()"), "still here", "huge: larger than 256 MiB")
 }
 
 func TestStockJupyterLabDrawsAPlotOnNomadThroughTheGateway(t *testing.T) {

@@ -22,6 +22,8 @@ terraform {
     sandhub = { source = "sandhub/sandhub" }
   }
 }
+variable "token" { default = "` + hubtest.Token + `" }
+provider "sandhub" { token = var.token }
 variable "admins" {
   type    = list(string)
   default = ["ada"]
@@ -39,7 +41,8 @@ variable "archive" { default = "image.tar" }
 resource "sandhub_host" "hub" {
   HUB_SSH
   url           = "http://10.79.0.2"
-  api_token_wo  = "` + hubtest.Token + `"
+  api_token_wo  = var.token
+  secrets_version = var.token
   admins        = var.admins
   admin_key_wo  = "a \"$ecret\\ key"
   runtime_class = var.runtime
@@ -171,8 +174,8 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true")
 	seated = join("hub")
 
-	// A second machine joins, by the SSH agent's key, and an upgrade ends no sandbox.
-	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "shared=true", "-var", "binary=upgrade"}
+	// A second machine joins, by the SSH agent's key, the token is rotated, and an upgrade ends no sandbox.
+	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "shared=true", "-var", "binary=upgrade", "-var", "token=rotated"}
 	const running = "sha256sum </proc/$(systemctl show --value -p MainPID sandhub-hub)/exe"
 	old := server.sh(running)
 	expectText(t, terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...), "Warning: Setting up", "allow_shared_kernel permits that")
@@ -183,6 +186,10 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	if server.sh(running) == old {
 		t.Error("the old hub still runs")
 	}
+	if _, err := hub.Sandboxes(t.Context()); err == nil {
+		t.Error("the old token still works")
+	}
+	hub.Token = "rotated"
 	far := join("spot")
 	if all, err := hub.Sandboxes(t.Context()); err != nil || all[len(all)-1].Node != "second" {
 		t.Errorf("got %+v, %v", all, err)

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"golang.org/x/oauth2/google"
@@ -25,9 +24,10 @@ import (
 // googleStandIn answers for Google's token services, and lets loopback through.
 type googleStandIn struct {
 	http.RoundTripper
-	down      atomic.Bool
-	hangs     atomic.Bool
-	exchanges atomic.Int32
+	down           atomic.Bool
+	hangs, givenUp atomic.Bool
+	hanging        atomic.Int32
+	exchanges      atomic.Int32
 }
 
 func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -36,7 +36,9 @@ func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	case r.URL.Hostname() == "127.0.0.1":
 		return g.RoundTripper.RoundTrip(r)
 	case r.URL.Host == "sts.googleapis.com" && g.hangs.Load():
+		g.hanging.Add(1)
 		<-r.Context().Done()
+		g.givenUp.Store(true)
 		return nil, r.Context().Err()
 	case r.URL.Host == "sts.googleapis.com" && g.down.Load():
 		return nil, io.ErrUnexpectedEOF
@@ -58,38 +60,49 @@ func standInForGoogle(t *testing.T) *googleStandIn {
 }
 
 func TestAHangingTokenServiceHoldsUpOnlyThoseWhoNeedIt(t *testing.T) {
-	standInForGoogle(t).hangs.Store(true)
-	synctest.Test(t, func(t *testing.T) {
-		h := hubtest.Start(t, hubtest.Options{Runner: newFolders(t), Config: `
-			warehouse        = "gs://acme/warehouse"
-			vend_credentials = true
-			profile "lab" { egress = ["storage.googleapis.com"] }
-			profile "kernels" {
-			  egress         = ["storage.googleapis.com"]
-			  warm_pool_size = 1
-			}
-			profile "offline" {}
-			workshop "intro" { profiles = ["lab"] }
-			workshop "next-door" {
-			  key      = "next-door"
-			  profiles = ["offline"]
-			}`})
-		var waiting sync.WaitGroup
-		defer waiting.Wait()
-		for range 20 {
-			waiting.Go(func() { h.Browser().Login(hubtest.Key) })
+	standIn := standInForGoogle(t)
+	standIn.hangs.Store(true)
+	h := hubtest.Start(t, hubtest.Options{Runner: newFolders(t), Config: `
+		warehouse        = "gs://acme/warehouse"
+		vend_credentials = true
+		max_starts       = 2
+		profile "lab" { egress = ["storage.googleapis.com"] }
+		profile "kernels" {
+		  egress         = ["storage.googleapis.com"]
+		  warm_pool_size = 1
 		}
-		time.Sleep(time.Second)
-		expectLoginWithin(t, h, "next-door", time.Second)
+		profile "offline" {}
+		workshop "intro" { profiles = ["lab"] }
+		workshop "next-door" {
+		  key      = "next-door"
+		  profiles = ["offline"]
+		}`})
+	until := func(reached func() bool) {
+		for !reached() && !standIn.givenUp.Load() {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	until(func() bool { all := h.Sandboxes(); return len(all) == 1 && all[0].State == api.StateRunning })
+	ada, spec := h.User("ada"), api.NotebookSpec{Profile: new("kernels")}
+	_, _ = ada.PutNotebook(ctx, "a", spec)
+	waiting.Go(func() { _, _ = ada.RestartKernel(ctx, "a") })
+	for range 2 {
+		waiting.Go(func() { h.Browser().Login(hubtest.Key) })
+	}
+	until(func() bool { return standIn.hanging.Load() == 3 })
 
-		ada, spec := h.User("ada"), api.NotebookSpec{Profile: new("kernels")}
-		_, _ = ada.PutNotebook(t.Context(), "a", spec)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, _ = ada.RestartKernel(ctx, "a")
-		_, err := ada.PutNotebook(t.Context(), "a", spec) // which would wait for the kernel's lock, with everybody's edits behind it
-		must(t, err)
-	})
+	b := h.Browser()
+	b.Login("next-door")
+	if b.Await().Expect(t, 200); standIn.givenUp.Load() {
+		t.Fatal("a login waited for others' credentials")
+	}
+	if _, err := ada.PutNotebook(ctx, "a", spec); err != nil || standIn.givenUp.Load() {
+		t.Errorf("an edit, and everybody's behind it, waited for a kernel's credential: %v", err)
+	}
 }
 
 func TestGooglesLibraryFindsASeatsCredentialOrNone(t *testing.T) {

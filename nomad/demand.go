@@ -12,6 +12,8 @@ import (
 const (
 	mebibyte    = 1 << 20
 	minMemoryMB = 10 // the least that Nomad accepts
+
+	runtimePrefix = "sandhub-" // and a runtime_class make Docker's name for it
 )
 
 // A demand is what one sandbox asks of a node.
@@ -39,7 +41,7 @@ func (r *Runner) demandOf(spec sandbox.Spec) (demand, error) {
 		limits.MemoryBytes += r.kataOverhead + kata.GrowthBytes(limits.MemoryBytes)
 	}
 	d := demand{
-		runtime: "sandhub-" + class, spot: spec.Spot,
+		runtime: runtimePrefix + class, spot: spec.Spot,
 		milliCPU: cmp.Or(limits.MilliCPUReserve, limits.MilliCPU),
 		memoryMB: max((limits.MemoryBytes+mebibyte-1)/mebibyte, minMemoryMB),
 	}

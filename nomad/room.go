@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // The words of [sandbox.Status.Lacking] and [sandbox.Room.LimitBy].
@@ -16,26 +17,47 @@ const (
 	wordGPU    = "GPU"
 )
 
-// Room implements [sandbox.Cluster]. While the runner is watched, it takes one
-// request. Jobs in namespaces that the token cannot read are not counted.
+// Room implements [sandbox.Cluster]. Jobs in namespaces that the token cannot read are not counted.
 func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, error) {
 	d, err := r.demandOf(spec)
 	if err != nil {
 		return sandbox.Room{}, err
 	}
 	nodes, err := r.candidates(ctx, d)
+	if err == nil {
+		nodes, err = r.ableToStart(ctx, nodes, spec.Image)
+	}
 	if err != nil {
 		return sandbox.Room{}, err
 	}
+	allocs, err := r.liveAllocs(ctx)
+	return r.countRoom(d, nodes, allocs), err
+}
+
+// ableToStart returns the nodes that have an image or, if none has, those that a start would ask to pull it.
+func (r *Runner) ableToStart(ctx context.Context, nodes []node, image string) (able []node, err error) {
+	answers := r.askForImage(ctx, nodes, agent.ImageRequest{Name: image})
+	if _, able, err = answers.agreed(); !isAbsent(err) {
+		return able, err
+	}
+	for _, answer := range answers {
+		if isAbsent(answer.err) {
+			able = append(able, answer.node)
+		}
+	}
+	return able, nil
+}
+
+func (r *Runner) liveAllocs(ctx context.Context) ([]*api.AllocationListStub, error) {
 	allocs, _, err := r.nomad.Allocations().List((&api.QueryOptions{
 		Namespace: api.AllNamespacesNamespace,
 		Filter:    `ClientStatus == "pending" or ClientStatus == "running"`,
 		Params:    map[string]string{"resources": "true", "task_states": "false"},
 	}).WithContext(ctx))
 	if err != nil {
-		return sandbox.Room{}, fmt.Errorf("listing Nomad's allocations: %w", err)
+		return nil, fmt.Errorf("listing Nomad's allocations: %w", err)
 	}
-	return r.countRoom(d, nodes, allocs), nil
+	return allocs, nil
 }
 
 func (r *Runner) countRoom(d demand, nodes []node, allocs []*api.AllocationListStub) sandbox.Room {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,32 +18,26 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var endpoint, file string
-	var asJSON bool
+	var o operator
+	var file string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a deployed hub by starting real sandboxes",
 		Long:  "Check a deployed hub by starting real sandboxes. It needs the hub's SANDHUB_API_TOKEN.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if file != "" && endpoint == "" {
+			if file != "" && o.endpoint == "" {
 				cfg, err := config.Load(file)
 				if err != nil {
 					return err
 				}
-				endpoint = cfg.URL.String()
+				o.endpoint = cfg.URL.String()
 			}
-			hub := &api.Client{
-				Endpoint: cmp.Or(endpoint, os.Getenv("SANDHUB_ENDPOINT"), "http://"+config.DefaultListen),
-				Token:    strings.TrimSpace(os.Getenv("SANDHUB_API_TOKEN")),
-			}
-			return runDoctor(cmd, hub, asJSON)
+			return runDoctor(cmd, o.hub(), o.asJSON)
 		},
 	}
-	cmd.Flags().StringVar(&endpoint, "endpoint", "", "the hub's URL (default $SANDHUB_ENDPOINT, or http://"+config.DefaultListen+")")
 	cmd.Flags().StringVar(&file, "config", "", "take the hub's URL from its HCL file")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
-	return cmd
+	return o.addFlags(cmd)
 }
 
 type doctorReport struct {
@@ -72,7 +64,7 @@ func runDoctor(cmd *cobra.Command, hub *api.Client, asJSON bool) error {
 		report.Error = err.Error()
 	}
 	if asJSON {
-		return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(report))
+		return errors.Join(err, printJSON(cmd, report))
 	}
 	return err
 }

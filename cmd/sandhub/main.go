@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -26,10 +27,14 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), hostCommand(), convertCommand(), backupCommand(), restoreCommand(), probeCommand(), wrapperCommand())
+	root.AddCommand(lsCommand(), logsCommand(), execCommand(), stopCommand(), nodesCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills
-	if err := root.ExecuteContext(ctx); err != nil {
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "sandhub:", err)
 		os.Exit(1)
 	}

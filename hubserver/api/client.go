@@ -121,6 +121,21 @@ func (c *Client) SandboxStats(ctx context.Context, id string) (Stats, error) {
 	return call[Stats](ctx, c, http.MethodGet, "sandboxes/"+url.PathEscape(id)+"/stats", nil)
 }
 
+// Logs returns the end of what a sandbox's command wrote and, to follow it, all that it writes until it ends.
+func (c *Client) Logs(ctx context.Context, id string, follow bool) (io.ReadCloser, error) {
+	resp, err := c.send(ctx, http.MethodGet, fmt.Sprintf("sandboxes/%s/logs?follow=%v", url.PathEscape(id), follow), nil)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+// Nodes lists the cluster's nodes, by name.
+func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
+	list, err := call[List[Node]](ctx, c, http.MethodGet, "nodes", nil)
+	return list.Items, err
+}
+
 // SurveySandbox sets up listeners that a running sandbox should be unable to reach.
 func (c *Client) SurveySandbox(ctx context.Context, id string) (Survey, error) {
 	return call[Survey](ctx, c, http.MethodPost, "sandboxes/"+url.PathEscape(id)+"/survey", nil)
@@ -165,7 +180,7 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (*http
 		}
 		content = bytes.NewReader(encoded)
 	}
-	req, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.Endpoint, "/")+"/api/"+path, content)
+	req, err := http.NewRequestWithContext(ctx, method, c.url(path), content)
 	if err != nil {
 		return nil, err
 	}
@@ -185,10 +200,16 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (*http
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return resp, nil
 	}
+	return nil, refusalIn(resp)
+}
+
+func (c *Client) url(path string) string { return strings.TrimRight(c.Endpoint, "/") + "/api/" + path }
+
+func refusalIn(resp *http.Response) error {
 	defer func() { _ = resp.Body.Close() }()
 	var refusal Error
 	if json.NewDecoder(resp.Body).Decode(&refusal) != nil || refusal.Status != resp.StatusCode {
-		return nil, fmt.Errorf("%s %s answered %s; check that the endpoint is the hub's URL", method, req.URL.Redacted(), resp.Status)
+		return fmt.Errorf("%s %s answered %s; check that the endpoint is the hub's URL", resp.Request.Method, resp.Request.URL.Redacted(), resp.Status)
 	}
-	return nil, &refusal
+	return &refusal
 }

@@ -47,6 +47,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("POST /v1/environments/{digest}/has", answer(hasEnvironment))
 	mux.Handle("POST /v1/environments/{digest}/add", answer(addEnvironment))
 	mux.Handle("POST /v1/gateway", handler(s.hubs.connect))
+	mux.Handle("POST /v1/health", answer(s.health))
 	mux.Handle("POST /v1/survey", answer(s.survey))
 
 	return handler(func(w http.ResponseWriter, r *http.Request) error {

@@ -32,6 +32,7 @@ type readings struct {
 	usage       map[string]consumption // by sandbox id
 	capacity    []api.Capacity
 	capacityErr error
+	nodes       []api.Node
 }
 
 type consumption struct {
@@ -78,6 +79,10 @@ func (s *Site) measure(boxes []*fleet.Sandbox, last readings) readings {
 			return nil
 		})
 	}
+	asking.Go(func() error {
+		next.nodes, _ = s.Fleet.Nodes(ctx) // capacityErr tells of an outage
+		return nil
+	})
 	for _, box := range boxes {
 		asking.Go(func() error {
 			stats, err := box.Stats(ctx)

@@ -13,6 +13,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 const (
@@ -29,6 +30,7 @@ type panelView struct {
 
 	Workshops []*workshopRow
 	Profiles  []*profileRow
+	Nodes     []api.Node
 	Seats     []seatRow
 	NotShown  int
 	Failures  []store.Sandbox
@@ -180,6 +182,12 @@ func (view *panelView) addReadings(last readings) {
 	}
 	if last.capacityErr != nil {
 		view.Warnings = append(view.Warnings, last.capacityErr.Error())
+	}
+	view.Nodes = last.nodes
+	for _, n := range last.nodes {
+		if n.State == string(sandbox.NodeNoAgent) || n.State == string(sandbox.NodeNoDocker) {
+			view.Warnings = append(view.Warnings, "The node "+n.Name+" takes no sandboxes, and its own may be out of reach.")
+		}
 	}
 	for _, c := range last.capacity {
 		p := find(view.Profiles, func(p *profileRow) bool { return p.Name == c.Profile })

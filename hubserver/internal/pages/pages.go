@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+
+	"github.com/docker/go-units"
 )
 
 //go:embed templates static
@@ -25,7 +27,10 @@ type Pages struct {
 // New parses nothing yet, so that a hub starts quickly.
 func New(base string, log *slog.Logger) *Pages {
 	return &Pages{Base: base, log: log, templates: sync.OnceValue(func() *template.Template {
-		functions := template.FuncMap{"base": func() string { return base }, "ago": ago, "minutes": minutes, "money": money, "inMinutes": inMinutes}
+		functions := template.FuncMap{
+			"base": func() string { return base }, "ago": ago, "minutes": minutes, "money": money, "inMinutes": inMinutes,
+			"size": func(bytes int64) string { return units.BytesSize(float64(bytes)) },
+		}
 		return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
 	})}
 }

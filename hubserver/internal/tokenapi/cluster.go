@@ -12,6 +12,10 @@ func (a *API) addClusterRoutes() {
 		items, err := a.Fleet.Capacity(ctx)
 		return api.List[api.Capacity]{Items: items}, err
 	})
+	route(a, "GET /api/nodes", "List nodes", func(ctx context.Context, _ *struct{}) (api.List[api.Node], error) {
+		items, err := a.Fleet.Nodes(ctx)
+		return api.List[api.Node]{Items: items}, err
+	})
 	route(a, "GET /api/sandboxes/{id}/stats", "Measure a sandbox", func(ctx context.Context, in *identified) (api.Stats, error) {
 		s := a.Fleet.Live(in.ID)
 		if s == nil {

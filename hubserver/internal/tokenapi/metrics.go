@@ -1,6 +1,7 @@
 package tokenapi
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,10 @@ var (
 	seatsMetric     = prometheus.NewDesc("sandhub_seats", "Seats, with or without a sandbox.", []string{"workshop"}, nil)
 	poolMetric      = prometheus.NewDesc("sandhub_pool_ready", "Sandboxes that wait, ready, in the warm pool.", []string{"profile"}, nil)
 	sandboxesMetric = prometheus.NewDesc("sandhub_sandboxes", "Each seat's latest sandbox, and live kernels and jobs, by state.", []string{"state"}, nil)
+
+	unmetMetric       = prometheus.NewDesc("sandhub_unmet_sandboxes", "Sandboxes that would start if the cluster had more room.", []string{"profile"}, nil)
+	unmetMemoryMetric = prometheus.NewDesc("sandhub_unmet_memory_bytes", "The memory that those ask for, less any VM's own.", []string{"profile"}, nil)
+	unmetCPUMetric    = prometheus.NewDesc("sandhub_unmet_cpu_cores", "The CPU that those would reserve.", []string{"profile"}, nil)
 )
 
 func (a *API) metrics() http.Handler {
@@ -22,6 +27,9 @@ func (a *API) metrics() http.Handler {
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		census{a},
 	)
+	if a.Fleet.HasNodes() {
+		a.Metrics.MustRegister(nodeCensus{a})
+	}
 	return promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
 }
 
@@ -32,6 +40,9 @@ func (census) Describe(out chan<- *prometheus.Desc) {
 	out <- seatsMetric
 	out <- poolMetric
 	out <- sandboxesMetric
+	out <- unmetMetric
+	out <- unmetMemoryMetric
+	out <- unmetCPUMetric
 }
 
 func (c census) Collect(out chan<- prometheus.Metric) {
@@ -56,5 +67,24 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	}
 	for state, count := range states {
 		out <- prometheus.MustNewConstMetric(sandboxesMetric, prometheus.GaugeValue, count, string(state))
+	}
+	c.collectUnmet(out)
+}
+
+// collectUnmet gives a zero for each profile, which an autoscaler needs in order to scale down.
+func (c census) collectUnmet(out chan<- prometheus.Metric) {
+	type demand struct{ count, memory, cores float64 }
+	byProfile := map[string]demand{}
+	for _, p := range c.Catalog.Profiles() {
+		byProfile[p.Name] = demand{}
+	}
+	for _, p := range c.Fleet.Unmet() {
+		d := byProfile[p.Name]
+		byProfile[p.Name] = demand{d.count + 1, d.memory + float64(p.MemoryBytes), d.cores + float64(cmp.Or(p.MilliCPUReserve, p.MilliCPU))/1000}
+	}
+	for name, d := range byProfile {
+		out <- prometheus.MustNewConstMetric(unmetMetric, prometheus.GaugeValue, d.count, name)
+		out <- prometheus.MustNewConstMetric(unmetMemoryMetric, prometheus.GaugeValue, d.memory, name)
+		out <- prometheus.MustNewConstMetric(unmetCPUMetric, prometheus.GaugeValue, d.cores, name)
 	}
 }

@@ -71,6 +71,7 @@ func (a *API) Handler(base string) http.Handler {
 	a.addWorkshopRoutes()
 	a.addDoorRoutes()
 	a.addSandboxRoutes()
+	a.addInsideRoutes()
 	a.addClusterRoutes()
 	a.addTokenRoutes()
 	a.addNotebookRoutes()

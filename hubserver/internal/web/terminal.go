@@ -2,14 +2,13 @@ package web
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
+	"github.com/sandhub/sandhub/hubserver/internal/console"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -54,91 +53,19 @@ func (s *Site) runShell(w http.ResponseWriter, r *http.Request, box *fleet.Sandb
 	ctx, cancel := context.WithCancel(box.Context())
 	defer cancel()
 
-	keys, typed := io.Pipe()
-	defer func() { _ = keys.Close() }()
-	sizes := make(chan sandbox.Size)
-	go func() {
-		defer cancel()
-		readTerminal(ctx, conn, box, keyboard{typed, screen{ctx, conn}, cancel}, sizes)
-	}()
+	in := console.Read(ctx, conn, console.Options{FirstSize: &sandbox.Size{Cols: 80, Rows: 24}, Typed: box.Sent, Gone: cancel})
+	defer in.Keys.Close()
 
-	tty := &sandbox.Terminal{Resize: sizes}
+	tty := &sandbox.Terminal{Resize: in.Sizes}
 	select {
-	case tty.Size = <-sizes:
+	case tty.Size = <-in.Sizes:
 	case <-ctx.Done():
 		return
 	}
-	if _, err := box.Exec(ctx, sandbox.Command{Args: shell, Stdin: keys, Stdout: screen{ctx, conn}, Terminal: tty}); err != nil && ctx.Err() == nil {
+	if _, err := box.Exec(ctx, sandbox.Command{Args: shell, Stdin: in.Keys, Stdout: console.Output{Context: ctx, Conn: conn}, Terminal: tty}); err != nil && ctx.Err() == nil {
 		s.Log.Warn("a terminal failed", "sandbox", box.ID, "error", err)
 		_ = conn.Close(websocket.StatusInternalError, "The shell could not be run.")
 		return
 	}
 	_ = conn.Close(websocket.StatusNormalClosure, "The shell has exited.")
-}
-
-// readTerminal holds no more of a paste than one buffer.
-func readTerminal(ctx context.Context, conn *websocket.Conn, box *fleet.Sandbox, typed io.Writer, sizes chan<- sandbox.Size) {
-	buffer := make([]byte, 8<<10)
-	for sized := false; ; {
-		kind, message, err := conn.Reader(ctx)
-		if err != nil {
-			return
-		}
-		size := sandbox.Size{Cols: 80, Rows: 24}
-		if kind == websocket.MessageText {
-			if text, err := io.ReadAll(io.LimitReader(message, 1<<10)); err != nil || json.Unmarshal(text, &size) != nil {
-				return
-			}
-		}
-		if kind == websocket.MessageText || !sized {
-			sized = true
-			select {
-			case sizes <- size:
-			case <-ctx.Done():
-				return
-			}
-		}
-		if kind == websocket.MessageBinary {
-			box.Sent()
-			if _, err := io.CopyBuffer(typed, message, buffer); err != nil {
-				return
-			}
-		}
-	}
-}
-
-// A keyboard looks for its browser while the shell takes no input. Nothing is read
-// meanwhile, so only a write can show that the browser has gone.
-type keyboard struct {
-	shell  io.Writer
-	screen screen
-	gone   func()
-}
-
-func (k keyboard) Write(keys []byte) (int, error) {
-	taken := make(chan struct{})
-	defer close(taken)
-	defer time.AfterFunc(time.Second, func() {
-		for {
-			if _, err := k.screen.Write(nil); err != nil {
-				k.gone()
-				return
-			}
-			select {
-			case <-taken:
-				return
-			case <-time.After(time.Second):
-			}
-		}
-	}).Stop()
-	return k.shell.Write(keys)
-}
-
-type screen struct {
-	ctx  context.Context
-	conn *websocket.Conn
-}
-
-func (s screen) Write(output []byte) (int, error) {
-	return len(output), s.conn.Write(s.ctx, websocket.MessageBinary, output)
 }

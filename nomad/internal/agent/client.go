@@ -20,6 +20,9 @@ import (
 // connectTimeout is all that a black-holed node costs a caller.
 const connectTimeout = 5 * time.Second
 
+// ErrOtherRelease is wrapped by the error of a call that an agent does not know.
+var ErrOtherRelease = errors.New("run the same release of sandhub on the hub and the node")
+
 // A Client reaches the agent of one node. Each call has a connection of its own.
 type Client struct {
 	NodeID string
@@ -71,6 +74,11 @@ func (c Client) LastOutput(ctx context.Context, alloc string) ([]byte, error) {
 func (c Client) Remove(ctx context.Context, alloc string) error {
 	_, err := call[struct{}](ctx, c, allocPath(alloc, "remove"), struct{}{})
 	return err
+}
+
+// Health fails if the node could take no sandbox.
+func (c Client) Health(ctx context.Context, images []string) (sandbox.NodeHealth, error) {
+	return call[sandbox.NodeHealth](ctx, c, "/v1/health", HealthRequest{Images: images})
 }
 
 // Survey describes the node, and sets up the doctor's listeners.
@@ -197,7 +205,7 @@ func (s *stream) roundTrip(req *http.Request, read func(*http.Response) error) e
 	var refusal Refusal
 	switch {
 	case json.NewDecoder(resp.Body).Decode(&refusal) != nil:
-		return fmt.Errorf("the node agent answered %q: run the same release of sandhub on the hub and the node", resp.Status)
+		return fmt.Errorf("the node agent answered %q: %w", resp.Status, ErrOtherRelease)
 	case refusal.NotRunning:
 		return sandbox.ErrNotRunning
 	case refusal.Cause != "":

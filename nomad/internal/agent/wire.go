@@ -29,6 +29,11 @@ type ImageRequest struct {
 	Pull     bool   `json:"pull"`     // fetch the image if it is absent
 }
 
+// A HealthRequest names the images that a node should have.
+type HealthRequest struct {
+	Images []string `json:"images"`
+}
+
 // A SurveyRequest names the sandbox for whose sake a node is surveyed.
 type SurveyRequest struct {
 	Alloc string `json:"alloc"`

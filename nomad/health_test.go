@@ -1,0 +1,28 @@
+package nomad
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+)
+
+func TestOnlyNodesThatCouldStartASandboxCountAsRoom(t *testing.T) {
+	dead := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	for name, c := range map[string]struct {
+		agents map[string]http.HandlerFunc
+		want   []string
+	}{
+		"one has the image": {map[string]http.HandlerFunc{"a": having("1"), "b": pulling("1"), "c": dead}, []string{"a"}},
+		"none has it yet":   {map[string]http.HandlerFunc{"a": pulling("1"), "b": pulling("1"), "c": dead}, []string{"a", "b"}},
+		"none answers":      {map[string]http.HandlerFunc{"c": dead}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := fakeAgents(t, c.agents)
+			all, _ := r.knownNodes(t.Context())
+			able, err := r.ableToStart(t.Context(), all, "lab")
+			if got := slices.Sorted(slices.Values(idsOf(able))); !slices.Equal(got, c.want) || (err != nil) != (c.want == nil) {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+}
