@@ -27,6 +27,7 @@ type googleStandIn struct {
 	down           atomic.Bool
 	hangs, givenUp atomic.Bool
 	hanging        atomic.Int32
+	testOver       <-chan struct{}
 	exchanges      atomic.Int32
 }
 
@@ -37,9 +38,12 @@ func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 		return g.RoundTripper.RoundTrip(r)
 	case r.URL.Host == "sts.googleapis.com" && g.hangs.Load():
 		g.hanging.Add(1)
-		<-r.Context().Done()
-		g.givenUp.Store(true)
-		return nil, r.Context().Err()
+		select {
+		case <-r.Context().Done():
+			g.givenUp.Store(true)
+		case <-g.testOver:
+		}
+		return nil, io.ErrUnexpectedEOF
 	case r.URL.Host == "sts.googleapis.com" && g.down.Load():
 		return nil, io.ErrUnexpectedEOF
 	case r.URL.Host == "sts.googleapis.com":
@@ -50,7 +54,7 @@ func (g *googleStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func standInForGoogle(t *testing.T) *googleStandIn {
-	standIn := &googleStandIn{RoundTripper: http.DefaultTransport}
+	standIn := &googleStandIn{RoundTripper: http.DefaultTransport, testOver: t.Context().Done()}
 	http.DefaultTransport = standIn
 	t.Cleanup(func() { http.DefaultTransport = standIn.RoundTripper })
 	dir := t.TempDir()
