@@ -5,11 +5,15 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
@@ -50,13 +54,19 @@ func TestRootIsWritableOnlyWithALimit(t *testing.T) {
 }
 
 func TestAKillIsPutDownToMemoryOnlyInAVirtualMachine(t *testing.T) {
-	p := somePlacement
-	if got := killedInAVM(buildJob("id", sandbox.Spec{Limits: someLimits}, p)); got == nil || got.Cause != sandbox.OutOfMemory || got.ExitCode != 137 {
-		t.Errorf("under Kata: %#v", got)
-	}
-	p.runtime = "sandhub-runc"
-	if got := killedInAVM(buildJob("id", sandbox.Spec{Limits: someLimits}, p)); got != nil {
-		t.Errorf("under runc, which says when it is: %#v", got)
+	r := fakeAgents(t, map[string]http.HandlerFunc{"a": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`""`)) }})
+	for runtime, want := range map[string]sandbox.Cause{"sandhub-kata": sandbox.OutOfMemory, "sandhub-runc": sandbox.Exited} { // runc says when it is
+		p, rec := somePlacement, &record{id: "x"}
+		p.runtime = runtime
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_ = json.NewEncoder(w).Encode(buildJob("x", sandbox.Spec{Limits: someLimits}, p))
+		}))
+		defer server.Close()
+		r.nomad, _ = api.NewClient(&api.Config{Address: server.URL})
+		r.conclude(rec, &api.AllocationListStub{NodeID: "a"}, ended(&sandbox.Failure{Cause: sandbox.Exited, ExitCode: 137}))
+		if got := rec.status.Failure; got.Cause != want || got.ExitCode != 137 {
+			t.Errorf("under %s: %#v", runtime, got)
+		}
 	}
 }
 

@@ -68,8 +68,9 @@ func (d *deployment) serveARoom(t *testing.T) {
 
 		// A kernel does not end on SIGTERM. systemd says so when it has had to kill.
 		reboot(t)
-		if waits := sh(t, `journalctl --boot -1 --no-pager --identifier systemd | grep -e 'timed out' || true`); waits != "" {
-			t.Errorf("the shutdown was held up:\n%s", waits)
+		shutdown := sh(t, `journalctl --boot -1 --no-pager --identifier systemd | grep -e 'timed out' -e 'Shutting down' || true`)
+		if !strings.Contains(shutdown, "Shutting down") || strings.Contains(shutdown, "timed out") {
+			t.Errorf("the shutdown was held up, or is not in the journal:\n%s", shutdown)
 		}
 		rig.Eventually(t, func() error { _, err := d.hub.Capacity(t.Context()); return err })
 		rig.Eventually(t, func() error {

@@ -68,7 +68,7 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 
 func (v *visit) profile(r role) api.ProfileSpec {
 	spec := api.ProfileSpec{
-		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, Spot: &v.spot, IdleTimeout: new(600.0),
+		Image: new(sandbox.ProbeImage), RuntimeClass: &v.runtimeClass, Spot: &v.spot, IdleTimeout: new(3600.0),
 		CPU:        new("750m"), // a VM then has one CPU, and boots sooner
 		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},

@@ -2,6 +2,7 @@ package host
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,19 @@ func TestKata3IsKeptWithAWarning(t *testing.T) {
 		m := &machine{runtimes: []string{"kata"}}
 		if warning := m.oldKataWarning(t.Context(), dir+"/shim"); strings.Contains(warning, "older than 4") != warned {
 			t.Errorf("%s: %q", version, warning)
+		}
+	}
+}
+
+func TestSetUpWritesKatasSettingsOnlyForKata(t *testing.T) {
+	for class, want := range map[string]bool{"kata": true, "gvisor": false} {
+		m, err := completed("url = \"http://lab.test\"\nrunner \"nomad\" { runtime_class = \"" + class + "\" }")
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.runtimes = []string{class}
+		if got := slices.ContainsFunc(m.steps(nil), func(s step) bool { return strings.Contains(s.name, "settings for Kata") }); got != want {
+			t.Errorf("under %s: %v", class, got)
 		}
 	}
 }

@@ -68,6 +68,7 @@ func TestOnlyALaterAndWeakerFileOverridesTheDropIn(t *testing.T) {
 		{"90-stronger.toml", "[hypervisor.qemu]\noverhead_memory = 512\nlog_level = \"error\"", ""},
 		{"90-weaker.toml", "[runtime]\r\ndisable_guest_seccomp = true\r\n", "disable_guest_seccomp"},
 		{"left-by-an-editor~", "agent.kata.log_level = \"debug\"", "log_level"},
+		{"90-filter.toml", `hypervisor.qemu.seccomp_sandbox = "on,spawn=allow"`, "seccomp_sandbox"},
 		{"90-cgroups.toml", "runtime.sandbox_cgroup_only = false", "sandbox_cgroup_only"},
 		{"90-size.toml", "runtime.static_sandbox_resource_mgmt = false", "static_sandbox_resource_mgmt"},
 		{"90-broken.toml", "[runtime", "90-broken.toml"},

@@ -65,7 +65,7 @@ func DropIn(config string) ([]byte, error) {
 	if stock.Hypervisor.QEMU.OverheadMemory != nil {
 		qemu.OverheadMemory = new(guestOverheadMiB)
 	}
-	qemu.Seccomp = "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"
+	qemu.Seccomp = strings.Join(qemuFilter, ",")
 	agent.ConnectMillis, agent.RequestSeconds = patienceSeconds*1000, patienceSeconds
 	runtime.FixedSize, runtime.OneCgroup = true, true
 	qemu.LogLevel, agent.LogLevel, runtime.LogLevel = "warn", "warn", "warn"
@@ -92,6 +92,8 @@ func Shortcomings(config string) ([]string, error) {
 	return s.shortcomings(), nil
 }
 
+var qemuFilter = []string{"on", "obsolete=deny", "elevateprivileges=deny", "spawn=deny", "resourcecontrol=deny"}
+
 func (s settings) shortcomings() (found []string) {
 	qemu, agent, runtime := s.Hypervisor.QEMU, s.Agent.Kata, s.Runtime
 	note := func(weak bool, consequence string) {
@@ -101,7 +103,8 @@ func (s settings) shortcomings() (found []string) {
 	}
 	talkative := func(level string) bool { return !slices.Contains([]string{"warn", "error", "critical"}, level) }
 	note(qemu.OverheadMemory != nil && *qemu.OverheadMemory < guestOverheadMiB, "a guest's kernel takes from its owner's memory (overhead_memory)")
-	note(!strings.HasPrefix(qemu.Seccomp, "on"), "QEMU has no seccomp filter (seccomp_sandbox)")
+	missing := func(part string) bool { return !slices.Contains(strings.Split(qemu.Seccomp, ","), part) }
+	note(slices.ContainsFunc(qemuFilter, missing), "QEMU's seccomp filter is off, or allows too much (seccomp_sandbox)")
 	note(runtime.NoGuestSeccomp, "a guest's processes have no seccomp filter (disable_guest_seccomp)")
 	note(agent.ConnectMillis < patienceSeconds*1000, "a guest has too little time to boot in a rush (reconnect_timeout_ms)")
 	note(agent.RequestSeconds < patienceSeconds, "a guest has too little time to answer in a rush (create_container_timeout)")

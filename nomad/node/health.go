@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/firewall"
 )
 
 // health fails if the node could take no sandbox.
@@ -18,7 +17,7 @@ func (s *server) health(r *http.Request) (health sandbox.NodeHealth, err error) 
 	var req agent.HealthRequest
 	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
 		return health, err
-	} else if err := firewall.Check(); err != nil {
+	} else if err := s.checkFit(); err != nil {
 		return health, err
 	}
 	info, err := s.docker.Info(r.Context(), client.InfoOptions{})

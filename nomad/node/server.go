@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/moby/moby/client"
 
@@ -31,6 +32,7 @@ type server struct {
 	surveys    *surveys
 
 	creatingNetwork sync.Mutex
+	leaving         atomic.Bool // the machine is going down
 }
 
 func (s *server) routes() http.Handler {
@@ -66,12 +68,21 @@ func (s *server) prepareImage(r *http.Request) (agent.Image, error) {
 		return agent.Image{}, err
 	}
 	// The hub places a sandbox only on nodes that answer this.
-	if err := errors.Join(firewall.Check(), s.ensureNetworks(r.Context())); err != nil {
+	if err := s.checkFit(); err != nil {
+		return agent.Image{}, err
+	} else if err := s.ensureNetworks(r.Context()); err != nil {
 		return agent.Image{}, err
 	}
 	image, err := s.images.prepare(r.Context(), req)
 	image.Gateway = firewall.Gateway(s.subnet)
 	return image, err
+}
+
+func (s *server) checkFit() error {
+	if s.leaving.Load() {
+		return errors.New("the node is shutting down")
+	}
+	return firewall.Check()
 }
 
 // A handler returns an error only if it has not answered.

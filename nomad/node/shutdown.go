@@ -40,6 +40,7 @@ func (s *server) leave(ctx context.Context) {
 	if !s.containers.stopping() {
 		return
 	}
+	s.leaving.Store(true)
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	s.containers.endForShutdown(ctx)

@@ -1,6 +1,12 @@
 package node
 
 import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,5 +30,16 @@ func TestARebootIsToldFromAnExit(t *testing.T) {
 		if got := endedWithAnEarlierBoot(container.InspectResponse{Name: test.name, State: &test.state}, booted); got != test.want {
 			t.Errorf("%s: got %v", what, got)
 		}
+	}
+}
+
+func TestANodeThatIsShuttingDownTakesNoSandbox(t *testing.T) {
+	log := slog.New(slog.DiscardHandler)
+	docker := fakeDocker(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[]") }))
+	s := &server{docker: docker, containers: newContainers(docker, nil, log), hubs: newHubs(t.Context(), log)}
+	s.containers.stopping = func() bool { return true }
+	s.leave(t.Context())
+	if _, err := s.prepareImage(httptest.NewRequest("POST", "/", strings.NewReader("{}"))); !strings.Contains(fmt.Sprint(err), "shutting down") {
+		t.Errorf("got %v", err)
 	}
 }

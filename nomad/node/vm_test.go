@@ -2,16 +2,25 @@ package node
 
 import (
 	"context"
+	"errors"
+	"io"
+	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/moby/moby/client"
+
 	"github.com/sandhub/sandhub/internal/kata"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 func writeUnder(t *testing.T, root, name, content string) string {
@@ -97,5 +106,48 @@ func TestKatasConfigIsTheOneThatDockerNames(t *testing.T) {
 		if got := kataConfig(file); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+// startingDocker tells of the start of one container, which has no network, and counts kills.
+type startingDocker struct {
+	runtime string
+	kills   atomic.Int32
+}
+
+func (d *startingDocker) RoundTrip(r *http.Request) (*http.Response, error) {
+	var body io.Reader = strings.NewReader("[]")
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/events"):
+		rest, end := io.Pipe()
+		context.AfterFunc(r.Context(), func() { _ = end.Close() })
+		body = io.MultiReader(strings.NewReader(`{"Action": "start", "Actor": {"ID": "c1", "Attributes": {"`+allocLabel+`": "a1"}}}`+"\n"), rest)
+	case strings.HasSuffix(r.URL.Path, "/c1/json"):
+		body = strings.NewReader(`{"Id": "c1", "State": {"Running": true}, "Config": {}, "NetworkSettings": {}, "HostConfig": {"Runtime": "` + d.runtime + `"}}`)
+	case strings.HasSuffix(r.URL.Path, "/c1/kill"):
+		d.kills.Add(1)
+	}
+	return &http.Response{StatusCode: 200, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(body)}, nil
+}
+
+func TestAVMThatCannotBeSecuredRunsNoCommandAndIsEnded(t *testing.T) {
+	for runtime, ended := range map[string]bool{agent.KataRuntime: true, "sandhub-gvisor": false} {
+		synctest.Test(t, func(t *testing.T) {
+			daemon := &startingDocker{runtime: runtime}
+			docker, err := client.New(client.WithHTTPClient(&http.Client{Transport: daemon}), client.WithAPIVersion("1.44"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			c := newContainers(docker, nil, slog.New(slog.DiscardHandler))
+			c.stopping = func() bool { return false }
+			go func() { _ = c.follow(t.Context()) }()
+			time.Sleep(2 * securingTime)
+			_, refusal := c.secured("a1")
+			_, err = c.lastOutput(t.Context(), "a1")
+			failure, failed := errors.AsType[*sandbox.Failure](err)
+			if (refusal != nil) != ended || (daemon.kills.Load() == 1) != ended || failed != ended || (failed && failure.Cause != sandbox.StartFailed) {
+				t.Errorf("under %s, got %v, %d kills and %v", runtime, refusal, daemon.kills.Load(), err)
+			}
+		})
 	}
 }
