@@ -49,6 +49,8 @@ func TestAnEditOnlyLengthensTheLifetimeOfALiveSeat(t *testing.T) {
 				define(t, h, api.ProfileSpec{MaxLifetime: new(600.0)}, api.WorkshopSpec{})
 				h.Join()
 				define(t, h, api.ProfileSpec{MaxLifetime: c.edited}, api.WorkshopSpec{})
+				define(t, h, api.ProfileSpec{MaxLifetime: new(600.0)}, api.WorkshopSpec{})
+				h.Restart()
 				time.Sleep(c.lives - time.Second)
 				expectRunning(t, h, 1)
 				time.Sleep(2 * time.Second)

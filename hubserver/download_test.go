@@ -46,7 +46,7 @@ func TestADownloadIsWholeOrFails(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				runner := newFolders(t)
-				h := hubtest.Start(t, hubtest.Options{Runner: runner, Config: `profile "lab" { work_dir = "/tmp" }` + "\n" + `workshop "intro" { profiles = ["lab"] }`})
+				h := hubtest.Start(t, hubtest.Options{Runner: runner, Config: twoWorkshops})
 				guest := h.Join()
 				if runner.sh(t, c.before); c.tar != "" {
 					runner.replaceTar(t, c.tar)

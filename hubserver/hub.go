@@ -106,7 +106,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		if err := seats.Follow(); err != nil {
 			log.Error("could not apply a change to the seats", "error", err)
 		}
-		sandboxes.Reconsider()
+		sandboxes.Follow()
 	}
 	definitions.OnChange() // the file may have been edited since the last hub
 

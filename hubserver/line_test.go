@@ -147,6 +147,35 @@ func TestAPersonGetsRoomBeforeTheJobsThatWait(t *testing.T) {
 	})
 }
 
+// fullForLarge has room for all but the profile "large".
+type fullForLarge struct{ *memory.Runner }
+
+func (r fullForLarge) Start(ctx context.Context, spec sandbox.Spec) error {
+	if spec.Image == "large" {
+		r.Hold(sandbox.Blocked)
+		defer func() { r.Hold(sandbox.Starting)() }()
+	}
+	return r.Runner.Start(ctx, spec)
+}
+
+func TestAKernelThatFindsNoRoomHoldsUpJobsOnlyForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runner := fullForLarge{memory.New(nil)}
+		defer runner.Close()
+		h := hubtest.Start(t, hubtest.Options{Config: twoWorkshops + `profile "large" { image = "large" }`, Runner: runner})
+		_, _ = h.API.PutNotebook(t.Context(), "a", api.NotebookSpec{Profile: new("large")})
+		ctx, leave := context.WithTimeout(t.Context(), time.Second)
+		defer leave()
+		_, _ = h.API.RestartKernel(ctx, "a")
+		job, _ := h.API.SubmitJob(t.Context(), api.JobSpec{Code: "1", Profile: "lab"})
+		for _, want := range []api.State{api.StateQueued, api.StateRunning} {
+			if job, _ = h.API.Job(t.Context(), job.ID, 3*time.Minute); job.State != want {
+				t.Errorf("the job is %s, want %s", job.State, want)
+			}
+		}
+	})
+}
+
 func TestThePlaceShownIsThePlaceServed(t *testing.T) {
 	r := &paced{start: time.Minute}
 	withPace(t, "max_starts = 1\n"+twoWorkshops, r, func(t *testing.T, h *hubtest.Hub) {

@@ -68,7 +68,7 @@ func (l listeners) serve(ctx context.Context, opts Options, lobby *budget.Lobby,
 		}
 	}
 	start := func(listener net.Listener, secure *tls.Config, handler http.Handler) {
-		listener, handler = lobby.Listen(listener), lobby.Receive(handler)
+		listener, handler = lobby.Listen(listener), lobby.Receive(cfg.TrustedProxies, handler)
 		if secure != nil {
 			listener = tls.NewListener(listener, secure)
 		}

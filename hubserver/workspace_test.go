@@ -68,7 +68,7 @@ func TestAWorkspaceIsReplacedOnlyByAWholeCopy(t *testing.T) {
 	for name, c := range map[string]struct{ tar, before, after, told string }{
 		"busybox's tar":     {tar: `case "$*" in *--*) echo "unrecognized option" >&2; exit 1; esac; exec $real "$@"`, after: bothKept},
 		"unreadable files":  {before: "mkdir d; echo 3 >d/f; chmod 0 d/f d new", after: bothKept + `; [ "$(cat new d/f | xargs)" = "2 3" ]`},
-		"a file is too big": {before: "dd of=big bs=1048576 seek=257 count=0 2>/dev/null; ln big twin", after: bothKept + "; [ ! -e big ]", told: "big: "},
+		"a file is too big": {before: "dd of=big bs=1048576 seek=9000 count=0 2>/dev/null; ln big twin", after: bothKept + "; [ ! -e big ]", told: "big: "},
 		"tar complains":     {tar: `$real "$@"; echo "./x: Input/output error" >&2; exit 2`, after: bothKept, told: "./x: Input/output error"},
 		"tar says nothing":  {tar: "exit 1", after: lastStands, told: "last copy"},
 		"tar finds nothing": {tar: "head -c 10240 /dev/zero; exit 2", after: lastStands, told: "last copy"},

@@ -31,8 +31,11 @@ func (r *Runner) Nodes(ctx context.Context, images []string) ([]sandbox.Node, er
 	}
 	nodes = only(nodes, func(n node) bool { return n.fit || n.agent.Socket != "" })
 	// A machine that has joined again has a second entry, until Nomad forgets the first.
-	slices.SortFunc(nodes, func(a, b node) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(b.index, a.index)) })
-	nodes = slices.CompactFunc(nodes, func(a, b node) bool { return a.name == b.name && (!a.up || !b.up) })
+	isUp := func(name string) bool {
+		return slices.ContainsFunc(nodes, func(n node) bool { return n.up && n.name == name })
+	}
+	nodes = only(nodes, func(n node) bool { return n.up || !isUp(n.name) })
+	slices.SortFunc(nodes, func(a, b node) int { return cmp.Compare(a.name, b.name) })
 
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()

@@ -20,7 +20,7 @@ func TestOnlyNodesThatCouldStartASandboxCountAsRoom(t *testing.T) {
 			r := fakeAgents(t, c.agents)
 			all, _ := r.knownNodes(t.Context())
 			able, err := r.ableToStart(t.Context(), all, "lab")
-			if got := slices.Sorted(slices.Values(idsOf(able))); !slices.Equal(got, c.want) || (err != nil) != (c.want == nil) {
+			if got := slices.Sorted(slices.Values(idsOf(able))); !slices.Equal(got, c.want) || isHopeless(err) != (c.want == nil) {
 				t.Errorf("got %q, %v", got, err)
 			}
 		})

@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/nomad/api"
@@ -35,9 +36,17 @@ func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, err
 }
 
 // ableToStart returns the nodes that have an image or, if none has, those that a start would ask to pull it.
+// If all are only slow to say, it returns them all.
 func (r *Runner) ableToStart(ctx context.Context, nodes []node, image string) (able []node, err error) {
+	ctx, cancel := context.WithTimeout(ctx, laggardTimeout)
+	defer cancel()
 	answers := r.askForImage(ctx, nodes, agent.ImageRequest{Name: image})
-	if _, able, err = answers.agreed(); !isAbsent(err) {
+	switch _, able, err = answers.agreed(); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nodes, nil
+	case err != nil && !isHopeless(err):
+		return nil, fail(sandbox.NoNode, "No node that suits the profile has an agent that serves: %v.", err)
+	case !isAbsent(err):
 		return able, err
 	}
 	for _, answer := range answers {

@@ -46,10 +46,14 @@ func (o *operator) find(ctx context.Context, typed string) (api.Sandbox, error) 
 	}
 	typed = strings.TrimSpace(typed)
 	lower := strings.ToLower(typed)
+	// A notebook that has no kernel just now must not stand for a stranger's sandbox.
+	const leastPrefix = 4
+	_, err = o.hub().Notebook(ctx, typed)
+	mayBeAPrefix := len(lower) >= leastPrefix && api.IsNotFound(err)
 	for _, matches := range []func(api.Sandbox) bool{
 		func(s api.Sandbox) bool { return s.ID == lower || (s.Kind == "seat" && s.Owner == lower) },
 		func(s api.Sandbox) bool { return s.Kind == "kernel" && s.Notebook == typed && typed != "" },
-		func(s api.Sandbox) bool { return lower != "" && strings.HasPrefix(s.ID, lower) },
+		func(s api.Sandbox) bool { return mayBeAPrefix && strings.HasPrefix(s.ID, lower) },
 	} {
 		found := slices.DeleteFunc(slices.Clone(all), func(s api.Sandbox) bool { return !matches(s) })
 		if len(found) == 1 {

@@ -43,7 +43,7 @@ func (s *Site) carryOutRestarts() {
 	defer s.restarting.Unlock()
 	orders, err := s.Store.OrderedRestarts()
 	if len(orders) > 0 {
-		s.Fleet.LookUpImages() // or a hub that has just started would see no drift of those
+		s.Fleet.AwaitImages(s.ctx) // or a hub that has just started would see no drift of those
 	}
 	var restarts errgroup.Group
 	restarts.SetLimit((s.Config.MaxStarts + 1) / 2)
@@ -65,6 +65,9 @@ func (s *Site) restartAndWait(order store.OrderedRestart) error {
 		if held := s.Seats.Named(old.Owner); held != nil && len(held.Drift()) > 0 {
 			box, err = held.Restart(old.ID, "")
 		}
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); err != nil && (!ok || refusal.Status >= http.StatusInternalServerError) {
+		return err // the order stands
 	}
 	if box != nil {
 		s.Audit.Record(audit.Actor{Name: order.Actor, Address: order.Address}, "restart", box.Owner, "sandbox "+order.Sandbox+", which had drifted")

@@ -20,28 +20,36 @@ func NetworkOf(addr netip.Addr) netip.Prefix {
 	return network
 }
 
+// ClientBehind returns where a request came from, by the word of trusted proxies, and whether it came through one.
+func ClientBehind(trusted []netip.Prefix, r *http.Request) (client netip.Addr, proxied bool) {
+	isProxy := func(addr netip.Addr) bool {
+		return slices.ContainsFunc(trusted, func(network netip.Prefix) bool { return network.Contains(addr) })
+	}
+	if client = ClientAddr(r); !isProxy(client) {
+		return client, false
+	}
+	// Each proxy appends, so all left of the first stranger is the client's own claim.
+	for _, hop := range slices.Backward(items(r.Header["X-Forwarded-For"])) {
+		addr, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !isProxy(client) {
+			break
+		}
+		client = addr.Unmap()
+	}
+	return client, true
+}
+
 // BehindProxies takes the client's address and the host from the forwarded
-// headers of requests that come from a trusted proxy. Nothing else reads them.
+// headers of requests that come from a trusted proxy.
 func BehindProxies(trusted []netip.Prefix, next http.Handler) http.Handler {
 	if len(trusted) == 0 {
 		return next
 	}
-	isProxy := func(addr netip.Addr) bool {
-		return slices.ContainsFunc(trusted, func(network netip.Prefix) bool { return network.Contains(addr) })
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		client := ClientAddr(r)
-		if !isProxy(client) {
+		client, proxied := ClientBehind(trusted, r)
+		if !proxied {
 			next.ServeHTTP(w, r)
 			return
-		}
-		// Each proxy appends, so all left of the first stranger is the client's own claim.
-		for _, hop := range slices.Backward(items(r.Header["X-Forwarded-For"])) {
-			addr, err := netip.ParseAddr(strings.TrimSpace(hop))
-			if err != nil || !isProxy(client) {
-				break
-			}
-			client = addr.Unmap()
 		}
 		forwarded := *r
 		forwarded.RemoteAddr = netip.AddrPortFrom(client, 0).String()

@@ -1,7 +1,10 @@
 package budget
 
 import (
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"testing"
 )
@@ -62,5 +65,50 @@ func TestAFloodTurnsOutOnlyItsOwnLike(t *testing.T) {
 		if lobby.held > lobbySize || evicted == 0 {
 			t.Errorf("with %s it holds %d, and has turned out %d", name, lobby.held, evicted)
 		}
+	}
+}
+
+func TestAFloodOverHTTP2LeavesTheKnownRequestsOnItsConnection(t *testing.T) {
+	const flood, held = 100, lobbySize/uploadWindow - 1
+	lobby, arrived, cut := NewLobby(func() {}), make(chan bool), make(chan bool, flood)
+	server := httptest.NewUnstartedServer(lobby.Receive(nil, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/known" {
+			LeaveLobby(r)
+		}
+		arrived <- true
+		if body, err := io.ReadAll(r.Body); err != nil {
+			cut <- true
+		} else {
+			_, _ = w.Write(body)
+		}
+	})))
+	server.Listener, server.Config.ConnContext, server.EnableHTTP2 = lobby.Listen(server.Listener), ConnContext, true
+	server.StartTLS()
+	defer server.Close()
+	defer server.CloseClientConnections()
+	post := func(path string) (*io.PipeWriter, chan string) {
+		body, sender := io.Pipe()
+		t.Cleanup(func() { _ = sender.Close() })
+		answer := make(chan string, 1)
+		go func() {
+			defer close(answer)
+			if resp, err := server.Client().Post(server.URL+path, "", body); err == nil {
+				text, _ := io.ReadAll(resp.Body)
+				answer <- string(text)
+			}
+		}()
+		<-arrived
+		return sender, answer
+	}
+	sender, answer := post("/known")
+	for range flood {
+		post("/")
+	}
+	for range flood - held {
+		<-cut
+	}
+	_, _ = io.WriteString(sender, "still here")
+	if _ = sender.Close(); <-answer != "still here" {
+		t.Error("the known request was cut off")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 )
@@ -171,17 +172,28 @@ func ConnContext(ctx context.Context, c net.Conn) context.Context {
 }
 
 // Receive keeps each request in the lobby, in the place of its connection, until it leaves or ends.
-func (l *Lobby) Receive(next http.Handler) http.Handler {
+func (l *Lobby) Receive(proxies []netip.Prefix, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := r.Context().Value(connKey{}).(*conn)
 		c.update(func() { c.requests++ })
 		defer c.update(func() { c.requests, c.unparsed = c.requests-1, 0 })
 
-		g := &guest{lobby: l, network: c.guest.network, evict: c.guest.evict}
+		client, _ := auth.ClientBehind(proxies, r)
+		g := &guest{lobby: l, network: auth.NetworkOf(client), evict: c.guest.evict}
+		if r.ProtoMajor == 2 { // its connection may carry other people's
+			var evicting sync.WaitGroup
+			defer evicting.Wait()
+			g.evict = func() { evicting.Go(func() { expire(w) }) }
+		}
 		g.setCost(connCost + costOf(r))
 		defer g.setCost(0)
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), guestKey{}, g)))
 	})
+}
+
+func expire(w http.ResponseWriter) {
+	stream, past := http.NewResponseController(w), time.Unix(1, 0)
+	_, _ = stream.SetReadDeadline(past), stream.SetWriteDeadline(past)
 }
 
 // LeaveLobby is for a request whose sender is known. Admit calls it.

@@ -78,9 +78,13 @@ func Open(cfg *config.Config, db *store.Store) (*Catalog, error) {
 		}
 	}
 	locked, err := db.LockedWorkshops()
-	for name, w := range all.workshops {
-		w.Locked = slices.Contains(locked, name)
-		all.workshops[name] = w
+	for _, name := range locked {
+		if w, exists := all.workshops[name]; exists {
+			w.Locked = true
+			all.workshops[name] = w
+		} else if errors.Join(errs...) == nil { // it has left the file
+			errs = append(errs, db.LockWorkshop(name, false))
+		}
 	}
 	return c, errors.Join(append(errs, err)...)
 }

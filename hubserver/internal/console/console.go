@@ -34,13 +34,14 @@ type Options struct {
 // Read follows a client until it leaves or ctx ends. It holds no more of a paste than one buffer.
 func Read(ctx context.Context, conn *websocket.Conn, opts Options) Input {
 	keys, typed := io.Pipe()
-	in := Input{Keys: keys, Sizes: make(chan sandbox.Size)}
+	in := Input{Keys: keys, Sizes: make(chan sandbox.Size, 1)}
 	resize := func(size sandbox.Size) {
 		opts.FirstSize = nil
 		select {
-		case in.Sizes <- size:
-		case <-ctx.Done():
+		case <-in.Sizes: // nobody has taken the last, and perhaps nobody will
+		default:
 		}
+		in.Sizes <- size
 	}
 	to := keyboard{typed, Output{Context: ctx, Conn: conn}, opts.Gone}
 	go func() {

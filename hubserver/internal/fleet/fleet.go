@@ -131,6 +131,14 @@ func (f *Fleet) Close() {
 	f.working.Wait()
 }
 
+// Follow takes in a change of the catalog.
+func (f *Fleet) Follow() {
+	for _, s := range f.All() {
+		s.lengthenLife()
+	}
+	f.reconsider()
+}
+
 // Start puts a new sandbox in line for owner, in place of any that they have.
 // Calls of Start and Release for one owner must not overlap.
 func (f *Fleet) Start(owner, workshop string, p *profile.Profile) (*Sandbox, error) {
@@ -179,6 +187,12 @@ func randomName() string {
 func (f *Fleet) register(s *Sandbox) {
 	previous := f.latest[s.Owner]
 	f.latest[s.Owner] = s
+	if previous != nil && f.live[previous.ID] != nil {
+		// One that never had its turn is on no node, and is not worth losing a place for.
+		if s.predecessorGone = previous.predecessorGone; isClosed(previous.admitted) {
+			s.predecessorGone = previous.gone
+		}
+	}
 	switch state := s.Status().State; {
 	case state == api.StateEnded:
 		s.cancel()

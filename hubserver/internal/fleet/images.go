@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -18,39 +19,46 @@ func (f *Fleet) followImages() {
 	for f.ctx.Err() == nil {
 		select {
 		case <-time.After(imageInterval):
-			f.LookUpImages()
+			_ = f.lookUpImages()
 		case <-f.ctx.Done():
 		}
 	}
 }
 
-// LookUpImages asks now what the names of the images in use mean.
-func (f *Fleet) LookUpImages() {
+// AwaitImages returns once the fleet knows what the names of the images in use mean, or ctx has ended.
+func (f *Fleet) AwaitImages(ctx context.Context) { f.retry(ctx, "look up images", f.lookUpImages) }
+
+func (f *Fleet) lookUpImages() (err error) {
 	cluster, ok := f.Runner.(sandbox.Cluster)
 	if !ok {
-		return
+		return nil
 	}
 	asked := map[string]bool{}
 	for _, s := range f.All() {
 		if name := s.image(); !asked[name] && s.Status().Live() {
 			asked[name] = true
-			f.lookUpImage(cluster, name)
+			err = errors.Join(err, f.lookUpImage(cluster, name))
 		}
 	}
+	return err
 }
 
-func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) {
+// lookUpImage takes it for an answer that no node has the image.
+func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) error {
 	ctx, cancel := context.WithTimeout(f.ctx, imageInterval)
 	defer cancel()
 	asked := f.now()
 	id, err := cluster.ImageID(ctx, name)
-	if err != nil {
-		return
+	if is[*sandbox.Failure](err) {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.images[name] = image{id, asked}
 	signal(f.poolChange)
+	return nil
 }
 
 func (s *Sandbox) image() string { return s.fleet.Config.ImageOf(s.Profile) }

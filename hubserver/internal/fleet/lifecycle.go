@@ -31,6 +31,9 @@ func (s *Sandbox) bringUp() {
 		return
 	}
 	admitted := time.Now()
+	if left := jobsYieldFor - s.fleet.since(s.Status().CreatedAt); left > 0 {
+		defer time.AfterFunc(left, s.fleet.reconsider).Stop()
+	}
 	s.saveOrLog()
 	if !s.submit() || !s.awaitReady() {
 		return
@@ -47,7 +50,7 @@ func (s *Sandbox) bringUp() {
 		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", s.fleet.now()
 		next.ReservedAt = cmp.Or(next.ReservedAt, next.StartedAt)
 	})
-	s.fleet.Reconsider()
+	s.fleet.reconsider()
 	s.saveOrLog()
 	s.fleet.metrics.starts.Observe(time.Since(admitted).Seconds())
 	s.fleet.Log.Info("sandbox is running", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name,
@@ -104,7 +107,7 @@ func (s *Sandbox) submit() bool {
 // so that a hub which dies in between finishes the job.
 func (s *Sandbox) tearDown() {
 	f := s.fleet
-	f.Reconsider()
+	f.reconsider()
 	s.saveOrLog()
 	s.keepJobOutput()
 	s.saveWorkspace()

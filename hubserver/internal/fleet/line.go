@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -31,7 +32,7 @@ func (s *Sandbox) party() party {
 	p := party{person, status.Workshop, status.Use.User}
 	if status.Pooled() {
 		p.rank = poolMember
-	} else if status.Use.Kind == store.JobKind {
+	} else if status.Use.Kind == store.JobKind || status.Use.ForJob {
 		p.rank = job
 	}
 	return p
@@ -74,18 +75,15 @@ func (s *Sandbox) moveTo(want Want, number int) {
 }
 
 // enqueue puts s at the back of the line, or in the place of a predecessor that still waited.
-// It inherits the seat of one that had not ended, and starts only once that has.
+// It inherits the seat of one that had not ended.
 func (f *Fleet) enqueue(s, previous *Sandbox) {
 	at := len(f.line)
 	if place := slices.Index(f.line, previous); place >= 0 && previous.Status().State == api.StateQueued {
 		at = place
 	}
 	f.line = slices.Insert(f.line, at, s)
-	if previous != nil && previous.seated {
-		s.predecessorGone = previous.gone
-		if s.entitled.Load() || previous.Status().Live() {
-			s.seated, previous.seated = true, false
-		}
+	if previous != nil && previous.seated && (s.entitled.Load() || previous.Status().Live()) {
+		s.seated, previous.seated = true, false
 	}
 	s.entitled.Store(s.seated)
 }
@@ -210,6 +208,9 @@ func (f *Fleet) inTurns(all []*Sandbox) []*Sandbox {
 	return ordered
 }
 
+// jobsYieldFor outlasts the jobs that run. It has an end, since a kernel waits for room even if its owner has left.
+const jobsYieldFor = 5 * time.Minute
+
 // begun is a count of the sandboxes in line that have had their turn.
 type begun struct {
 	starting int
@@ -230,7 +231,7 @@ func (f *Fleet) countBegun() *begun {
 		switch status := s.Status(); {
 		case !isClosed(s.admitted):
 		case status.State == api.StateQueued:
-			if b.noteWantOfRoom(s); status.Lacking != "" && s.party().rank == person {
+			if b.noteWantOfRoom(s); status.Lacking != "" && s.party().rank == person && f.since(status.CreatedAt) < jobsYieldFor {
 				b.lacking[s.Profile.Version] = s
 			}
 		case status.Phase == sandbox.Pulling:
@@ -254,7 +255,7 @@ func (b *begun) noteWantOfRoom(s *Sandbox) {
 func (b *begun) hasNoRoomFor(s *Sandbox) bool {
 	r := s.party().rank
 	for _, other := range b.lacking {
-		if r == job && s.standsInTheWayOf(other) {
+		if r == job && s.Profile.RuntimeClass == other.Profile.RuntimeClass && s.standsInTheWayOf(other) {
 			return true
 		}
 	}
@@ -275,8 +276,8 @@ func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
 	return b.starting+b.pulling[s.image()] < most
 }
 
-// Reconsider looks at the line again, after a change in the catalog.
-func (f *Fleet) Reconsider() {
+// reconsider looks at the line again.
+func (f *Fleet) reconsider() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.admit()

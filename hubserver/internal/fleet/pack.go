@@ -22,12 +22,12 @@ var (
 const (
 	tarBlock = 512
 
-	// maxRead bounds what is read only to be left out.
-	maxRead = 8 << 30
+	// tooLargeMark ends the name of an empty file that stands for one which was too large to pack.
+	tooLargeMark = ".sandhub-too-large"
 )
 
-// Pack copies the working folder to an archive, less the hub's credentials and any file that alone
-// is over most. It returns what else the copy lacks. The shell runs prepare first.
+// Pack copies the working folder to an archive, less the hub's credentials, if it holds no
+// more than most. It returns what else the copy lacks. The shell runs prepare first.
 //
 // The image's tar gets no options, since busybox's may have none, and its exit status
 // says little: 1 may mean a file that changed, or that nothing was written.
@@ -43,25 +43,17 @@ func (s *Sandbox) Pack(ctx context.Context, prepare string, to *tar.Writer, most
 	defer output.Close()
 
 	var notes lastWords
-	entries, room, tooLarge := 0, most, map[string]bool{}
-	unread := &io.LimitedReader{R: output, N: maxRead}
-	err = readArchive(unread, func(entry *tar.Header, content io.Reader) error {
+	entries, room := 0, most
+	err = readArchive(output, 2*most, func(entry *tar.Header, content io.Reader) error {
 		name := path.Clean(entry.Name)
-		file := name // that has its content
-		if entry.Typeflag == tar.TypeLink {
-			file = path.Clean(entry.Linkname)
-		}
 		switch {
-		case name == "." || s.isCredential(file):
+		case name == "." || isCredential(name) || (entry.Typeflag == tar.TypeLink && isCredential(path.Clean(entry.Linkname))):
 			return nil
-		case entry.Typeflag == tar.TypeReg && entry.Size > most && entry.Size < unread.N:
-			tooLarge[file] = true
+		case strings.HasSuffix(name, tooLargeMark):
+			_, _ = fmt.Fprintf(&notes, "%s: larger than %d MiB\n", strings.TrimSuffix(name, tooLargeMark), most>>20)
+			return nil
 		case entry.Typeflag == tar.TypeDir:
 			entry.Mode |= 0o700 // busybox cannot unpack into a folder that it has made read-only
-		}
-		if tooLarge[file] {
-			_, _ = fmt.Fprintf(&notes, "%s: larger than %d MiB\n", name, most>>20)
-			return nil
 		}
 		if room -= min(entry.Size, most) + tarBlock + int64(len(entry.Name)+len(entry.Linkname)); room < 0 {
 			return fmt.Errorf("%w: over %d MiB", ErrTooLarge, most>>20)
@@ -94,14 +86,16 @@ func (s *Sandbox) Pack(ctx context.Context, prepare string, to *tar.Writer, most
 	return strings.TrimSpace(string(notes)), err
 }
 
-func (s *Sandbox) isCredential(name string) bool {
+// isCredential knows the credentials' own folder too, which is in the working one if that is /tmp.
+func isCredential(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
-	return strings.HasPrefix(path.Base(name), cloud.DuckDBSecret) || (s.Profile.WorkDir == "/tmp" && top == credentialFolder)
+	return top == credentialFolder || strings.HasPrefix(path.Base(name), cloud.DuckDBSecret)
 }
 
 // readArchive visits each entry. It wants the mark at the end, without which
 // archive/tar takes one that was cut between two files for whole.
-func readArchive(from *io.LimitedReader, visit func(*tar.Header, io.Reader) error) error {
+func readArchive(source io.Reader, most int64, visit func(*tar.Header, io.Reader) error) error {
+	from := &io.LimitedReader{R: source, N: most}
 	for archive := tar.NewReader(from); ; {
 		before := from.N
 		entry, err := archive.Next()

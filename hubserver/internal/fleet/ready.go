@@ -79,7 +79,7 @@ func (s *Sandbox) stepAsideForApp() {
 // stepAside lets the next in line start while this one waits.
 func (s *Sandbox) stepAside() {
 	if !s.slow.Swap(true) {
-		s.fleet.Reconsider()
+		s.fleet.reconsider()
 	}
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -48,11 +49,26 @@ func (s *Sandbox) EndsAt() time.Time {
 	return at
 }
 
-// lifetime is zero if there is no limit. As with IdleTimeout, an edit only lengthens it.
+// endless is the Lifetime of a sandbox whose profile has lost its limit.
+const endless = time.Duration(math.MaxInt64)
+
+// lengthenLife follows an edit only if it is for longer, so that none ends a sandbox.
+func (s *Sandbox) lengthenLife() {
+	now, err := s.fleet.Catalog.Profile(s.Profile.Name)
+	if err != nil || s.Profile.MaxLifetime == 0 || !s.Status().Live() {
+		return
+	}
+	if longer := cmp.Or(now.MaxLifetime, endless); longer > max(s.Profile.MaxLifetime, s.Use().Lifetime) {
+		s.update(func(next *Status) { next.Use.Lifetime = longer })
+		s.saveOrLog()
+	}
+}
+
+// lifetime is zero if there is no limit.
 func (s *Sandbox) lifetime() (time.Duration, *api.Reason) {
-	most := s.Profile.MaxLifetime
-	if now, err := s.fleet.Catalog.Profile(s.Profile.Name); err == nil && most > 0 && (now.MaxLifetime == 0 || now.MaxLifetime > most) {
-		most = now.MaxLifetime
+	most := max(s.Profile.MaxLifetime, s.Use().Lifetime)
+	if most == endless {
+		most = 0
 	}
 	if limit := s.Use().Limit; limit > 0 && limit <= cmp.Or(most, limit) {
 		return limit, Overran.because(fmt.Sprintf("It reached its time limit (max_runtime) of %gs.", limit.Seconds()))
@@ -70,6 +86,7 @@ func (s *Sandbox) lifetimeEnd() time.Time {
 
 // reap stops a running sandbox when its time is up, and returns when it stops.
 func (s *Sandbox) reap() {
+	s.lengthenLife() // the config file may have been edited
 	for s.ctx.Err() == nil {
 		var due <-chan time.Time
 		if !s.Pooled() {

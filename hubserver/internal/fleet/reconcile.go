@@ -14,7 +14,7 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		return
 	}
 	if (s.Status().Phase == sandbox.Pulling) != (seen.Phase == sandbox.Pulling) {
-		defer f.Reconsider()
+		defer f.reconsider()
 	}
 	s.update(func(next *Status) {
 		if seen.Phase != sandbox.Ended {

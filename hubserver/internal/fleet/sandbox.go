@@ -30,7 +30,7 @@ type Sandbox struct {
 	admitted chan struct{} // closed when its turn has come
 	gone     chan struct{} // closed when it has ended, and that is recorded
 
-	predecessorGone <-chan struct{} // nil unless one had a seat when this came
+	predecessorGone <-chan struct{} // closed once no earlier sandbox of its owner's is on a node; or nil
 
 	updating sync.Mutex
 	status   atomic.Pointer[Status]
@@ -214,11 +214,12 @@ type savedState struct {
 	pooled    bool
 	imageID   string
 	reason    *api.Reason
+	lifetime  time.Duration
 	createdAt time.Time // which moves with the wall clock
 }
 
 func savedAs(record store.Sandbox) savedState {
-	return savedState{record.State, record.Pooled(), record.ImageID, record.Reason, record.CreatedAt}
+	return savedState{record.State, record.Pooled(), record.ImageID, record.Reason, record.Use.Lifetime, record.CreatedAt}
 }
 
 func (s *Sandbox) record() store.Sandbox {

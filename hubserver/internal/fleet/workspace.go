@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"syscall"
 	"time"
@@ -19,10 +20,12 @@ import (
 const (
 	maxWorkspace  = 256 << 20
 	workspaceTime = 2 * time.Minute // for one try
-
-	// makeReadable costs a file its mode, which is less than the file.
-	makeReadable = `chmod -R u+rX "$PWD" 2>/dev/null`
 )
+
+// makePackable readies the folder of a sandbox that is about to go. It costs an unreadable file
+// its mode, which is less than the file, and puts a mark in the place of one that could never fit.
+var makePackable = fmt.Sprintf(`{ chmod -R u+rX "$PWD"; find . -xdev -type f -size +%d -exec sh -c 'rm -f "$0" && : >"$0%s"' {} \; ; } 2>/dev/null`,
+	maxWorkspace/tarBlock, tooLargeMark)
 
 // Workspace tells how a workspace's last save went. Only its name is set if there has been none.
 func (f *Fleet) Workspace(name string) store.Workspace {
@@ -86,8 +89,8 @@ func (s *Sandbox) restoreWorkspace() bool {
 
 // unpack returns errNotWhole for an archive of which it has unpacked as much as there is.
 func (s *Sandbox) unpack(archive *os.File) error {
-	content := func() io.Reader { return io.NewSectionReader(archive, 0, maxRead) }
-	damage := readArchive(&io.LimitedReader{R: bufio.NewReader(content()), N: maxRead}, func(*tar.Header, io.Reader) error { return nil })
+	content := func() io.Reader { return io.NewSectionReader(archive, 0, math.MaxInt64) }
+	damage := readArchive(bufio.NewReader(content()), math.MaxInt64, func(*tar.Header, io.Reader) error { return nil })
 	if damage != nil && !errors.Is(damage, errNotWhole) {
 		return damage
 	}
@@ -121,7 +124,7 @@ func (s *Sandbox) saveWorkspace() {
 		return replaceFile(f.Config.WorkspaceArchive(w.Name), func(file io.Writer) (err error) {
 			buffer := bufio.NewWriterSize(file, 64<<10)
 			archive := tar.NewWriter(buffer)
-			if lacking, err = s.Pack(ctx, makeReadable, archive, maxWorkspace); err != nil {
+			if lacking, err = s.Pack(ctx, makePackable, archive, maxWorkspace); err != nil {
 				return err
 			}
 			return errors.Join(archive.Close(), buffer.Flush())

@@ -90,7 +90,9 @@ func (i *Installer) Lock(digest string) string {
 }
 
 func (i *Installer) install(digest string, asker store.Use, p *profile.Profile) error {
-	use := store.Use{Kind: store.InstallKind, User: asker.User, Notebook: asker.Notebook, Packages: asker.Packages, Limit: installTime}
+	use := store.Use{
+		Kind: store.InstallKind, User: asker.User, Notebook: asker.Notebook, ForJob: asker.Kind == store.JobKind, Packages: asker.Packages, Limit: installTime,
+	}
 	box, err := i.fleet.StartFor(fleet.NewOwner(use.Kind), use, p)
 	if err != nil {
 		return err

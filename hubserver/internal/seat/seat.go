@@ -82,7 +82,7 @@ func (s *Seat) Start() (*fleet.Sandbox, error) { return s.Restart("", "") }
 // now, or with another profile if one is named. If that sandbox has been
 // replaced already, as after a double click, its successor stays.
 func (s *Seat) Restart(id, profileName string) (*fleet.Sandbox, error) {
-	return s.restart(id, profileName, func() bool { return true })
+	return s.restart(id, profileName, false)
 }
 
 // A start costs the cluster seconds, and the database a row.
@@ -93,10 +93,10 @@ const (
 
 // RestartForOwner is Restart, as often as a participant may.
 func (s *Seat) RestartForOwner(id, profileName string) (*fleet.Sandbox, error) {
-	return s.restart(id, profileName, s.restarts.Allow)
+	return s.restart(id, profileName, true)
 }
 
-func (s *Seat) restart(id, profileName string, allow func() bool) (*fleet.Sandbox, error) {
+func (s *Seat) restart(id, profileName string, byOwner bool) (*fleet.Sandbox, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.deleted {
@@ -116,10 +116,10 @@ func (s *Seat) restart(id, profileName string, allow func() bool) (*fleet.Sandbo
 	if next == nil {
 		return nil, notOnOffer(profileName)
 	}
-	if current != nil && current.Status().State == api.StateQueued && next.Name == current.Profile.Name && len(s.Drift()) == 0 {
+	if byOwner && current != nil && current.Status().State == api.StateQueued && next.Name == current.Profile.Name && len(s.Drift()) == 0 {
 		return current, nil // it would be the same, and in the same place
 	}
-	if !allow() {
+	if byOwner && !s.restarts.Allow() {
 		return nil, refuse(http.StatusTooManyRequests, "You have restarted many times in a row. Wait half a minute, and try again.")
 	}
 	return s.all.fleet.Start(s.Name, s.Workshop, next)

@@ -41,16 +41,21 @@ func (all *Seats) Sweep(ctx context.Context, log *slog.Logger) {
 
 // recordUse keeps the database off the proxy's path.
 func (all *Seats) recordUse(seats []*Seat) error {
+	var fresh []*Seat
 	var names []string
 	for _, s := range seats {
 		if s.used() && !s.recordedAsUsed {
-			names, s.recordedAsUsed = append(names, s.Name), true
+			fresh, names = append(fresh, s), append(names, s.Name)
 		}
 	}
-	if len(names) == 0 {
+	if len(fresh) == 0 {
 		return nil
 	}
-	return all.store.SetSeatsUsed(names)
+	err := all.store.SetSeatsUsed(names)
+	for _, s := range fresh {
+		s.recordedAsUsed = err == nil
+	}
+	return err
 }
 
 func (s *Seat) sweep() error {

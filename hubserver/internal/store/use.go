@@ -18,6 +18,7 @@ type Use struct {
 	Kind     Kind   `json:"kind,omitempty"`
 	User     string `json:"user,omitempty"`
 	Notebook string `json:"notebook,omitempty"`
+	ForJob   bool   `json:"forJob,omitempty"` // it installs a job's packages
 	Shared   bool   `json:"shared,omitempty"` // it is the one kernel of its profile
 
 	Environment string   `json:"environment,omitempty"` // a digest
@@ -26,6 +27,9 @@ type Use struct {
 
 	Command []string      `json:"command,omitempty"` // a job's
 	Limit   time.Duration `json:"limit,omitempty"`   // on its life
+
+	// Lifetime is the longest max_lifetime that an edit has given it, if one has.
+	Lifetime time.Duration `json:"lifetime,omitempty"`
 }
 
 // Pooled reports whether the sandbox is, or ended as, a member of the warm pool.
