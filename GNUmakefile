@@ -25,7 +25,7 @@ xterm := hubserver/internal/pages/static/xterm
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
 .PHONY: dev test build install release docs e2e e2e-host bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
-.PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform lint-alerts
+.PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
 	bin/sandhub dev
@@ -79,7 +79,7 @@ testbed-needs: build bin/sandhub-duckdb
 	scripts/install-tools e2e
 	go mod download
 
-lint: lint-go lint-python lint-shell lint-web lint-terraform lint-alerts
+lint: lint-go lint-python lint-shell lint-web lint-terraform
 
 lint-tools:
 	scripts/install-tools lint
@@ -105,9 +105,6 @@ lint-terraform: lint-tools bin/terraform-provider-sandhub
 	$(with_tools) terraform fmt -check -diff -recursive
 	$(with_tools) scripts/validate-examples $(VERSION)
 	$(with_tools) scripts/provider-docs --check
-
-lint-alerts: lint-tools
-	$(with_tools) promtool check rules examples/prometheus/alerts.yml
 
 $(xterm)/LICENSE: package-lock.json | node_modules/go.mod
 	mkdir -p $(xterm)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -88,4 +89,9 @@ func TestAnOperatorSeesEntersAndStopsASandboxFromAShell(t *testing.T) {
 	if got := following.Output(); got != "first\nsecond\n" {
 		t.Errorf("following gave %q", got)
 	}
+}
+
+func TestPromtoolAcceptsTheAlertRules(t *testing.T) {
+	promtool := filepath.Join(os.Getenv("TESTBED_TOOLS"), "promtool/usr/bin/promtool")
+	expectText(t, rig.Run(t, promtool, "check", "rules", rig.Path("examples/prometheus/alerts.yml")), "SUCCESS")
 }

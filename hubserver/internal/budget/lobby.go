@@ -110,7 +110,7 @@ func (l lobbyListener) Accept() (net.Conn, error) {
 	}
 	c := &conn{Conn: accepted}
 	from, _ := netip.ParseAddrPort(accepted.RemoteAddr().String())
-	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go accepted.Close() }} //nolint:errcheck // Close waits for a Read, which may wait for the lobby
+	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go accepted.Close() }}
 	c.guest.setCost(connCost)
 	return c, nil
 }
