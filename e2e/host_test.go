@@ -42,7 +42,7 @@ resource "sandhub_host" "hub" {
   HUB_SSH
   url           = "http://10.79.0.2"
   api_token_wo  = var.token
-  secrets_version = var.token
+  secrets_version = length(var.token)
   admins        = var.admins
   admin_key_wo  = "a \"$ecret\\ key"
   runtime_class = var.runtime
