@@ -45,7 +45,7 @@ func (r *Runner) ableToStart(ctx context.Context, nodes []node, image string) (a
 	case errors.Is(err, context.DeadlineExceeded):
 		return nodes, nil
 	case err != nil && !isHopeless(err):
-		return nil, fail(sandbox.NoNode, "No node that suits the profile has an agent that serves: %v.", err)
+		return nil, fail(sandbox.NoNode, "No node that suits the profile has an agent that serves. See `sandhub nodes`.")
 	case !isAbsent(err):
 		return able, err
 	}

@@ -108,7 +108,7 @@ func nodesCommand() *cobra.Command {
 					n.State += ",spot"
 				}
 				rows = append(rows, []string{
-					n.Name, n.State, fmt.Sprint(n.Sandboxes), fmt.Sprintf("%.3g/%.3g", n.CPUReserved, n.CPU), size(n.MemoryReserved) + "/" + size(n.MemoryBytes),
+					n.Name, n.State, fmt.Sprint(n.Sandboxes), fmt.Sprintf("%.1f/%.1f", n.CPUReserved, n.CPU), size(n.MemoryReserved) + "/" + size(n.MemoryBytes),
 					disk, strings.Join(n.Runtimes, ","), strings.Join(n.LacksImages, ","),
 				})
 			}
