@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -48,6 +50,7 @@ type Fleet struct {
 	working  sync.WaitGroup
 	metrics  metrics
 
+	bandwidth   budget.Bandwidth
 	dismantling atomic.Bool
 
 	// mu guards what follows and each sandbox's place in line. Nothing waits for
@@ -81,6 +84,7 @@ func Open(opts Options) (*Fleet, error) {
 		return nil, err
 	}
 	f := &Fleet{
+		bandwidth:   budget.NewBandwidth(runtime.GOMAXPROCS(0)),
 		workspaces:  map[string]store.Workspace{},
 		Options:     opts,
 		opened:      time.Now(),

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/profile"
@@ -25,6 +25,7 @@ type Sandbox struct {
 	Profile *profile.Profile // as it started
 
 	fleet    *Fleet
+	share    budget.Share
 	ctx      context.Context
 	cancel   context.CancelFunc
 	admitted chan struct{} // closed when its turn has come
@@ -75,7 +76,7 @@ func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 	s := &Sandbox{
 		ID: record.ID, Owner: record.Owner, Profile: p,
 		Prefix: f.Config.URL.Path + "/user/" + record.Owner + "/",
-		fleet:  f, saved: savedAs(record), admitted: make(chan struct{}), gone: make(chan struct{}),
+		fleet:  f, share: f.bandwidth.Share(), saved: savedAs(record), admitted: make(chan struct{}), gone: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(f.ctx)
 	s.activity.open(record.ActiveAt)
@@ -129,29 +130,6 @@ func (s *Sandbox) await(ctx context.Context, reached func(*Status) bool) (*Statu
 
 // Context ends when the sandbox begins to stop, or the hub does.
 func (s *Sandbox) Context() context.Context { return s.ctx }
-
-// DialApp connects to the sandbox's web app.
-func (s *Sandbox) DialApp(ctx context.Context) (net.Conn, error) {
-	if s.Profile.App == nil {
-		return nil, errors.New("the sandbox has no app")
-	}
-	return s.Dial(ctx, s.Profile.App.Port)
-}
-
-// Dial connects to a port of the sandbox.
-func (s *Sandbox) Dial(ctx context.Context, port int) (net.Conn, error) {
-	return s.fleet.Runner.Dial(ctx, s.ID, port)
-}
-
-// Exec runs a command in the sandbox.
-func (s *Sandbox) Exec(ctx context.Context, cmd sandbox.Command) (int, error) {
-	return s.fleet.Runner.Exec(ctx, s.ID, cmd)
-}
-
-// Stats measures the sandbox.
-func (s *Sandbox) Stats(ctx context.Context) (sandbox.Stats, error) {
-	return s.fleet.Runner.Stats(ctx, s.ID)
-}
 
 // NoteRefusal remembers that the sandbox was refused a connection.
 func (s *Sandbox) NoteRefusal(destination string) {
