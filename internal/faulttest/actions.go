@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	usualPeople = 4
+	usualPeople = 5
 	notebookID  = "notes"
 )
 
@@ -45,8 +45,9 @@ type notebook struct {
 
 // An action may fail, since the hub may be down. What it was told must hold.
 type action struct {
-	name string
-	do   func(context.Context) error
+	name  string
+	do    func(context.Context) error
+	lasts bool // from the round's start, until its context ends with the fault
 }
 
 // A violation is wrong however long one waits.
@@ -59,16 +60,18 @@ func isViolation(err error) bool {
 	return is
 }
 
-// plan leaves the first person alone, so that each fault has a bystander.
+// plan leaves the first person alone, so that each fault has a bystander. The second is hostile.
 func (r *run) plan(random *rand.Rand) []action {
 	var actions []action
 	add := func(name string, p *person, do func(context.Context, *person) error) {
-		actions = append(actions, action{name, func(ctx context.Context) error { return do(ctx, p) }})
+		actions = append(actions, action{name: name, do: func(ctx context.Context) error { return do(ctx, p) }})
 	}
 	random.Shuffle(len(r.people), func(i, j int) { r.people[i], r.people[j] = r.people[j], r.people[i] })
 	for i, p := range r.people {
 		switch choice := random.IntN(4); {
 		case i == 0:
+		case i == 1 && p.sandbox != "":
+			actions = append(actions, r.vandalise(p, random))
 		case choice == 0 || i >= usualPeople:
 			p.touched, p.leaving = true, true
 			add("logouts", p, r.logout)
@@ -83,16 +86,16 @@ func (r *run) plan(random *rand.Rand) []action {
 		add("logins", r.newcomer(), r.login)
 	}
 	if random.IntN(3) == 0 {
-		actions = append(actions, action{"edits", r.edit})
+		actions = append(actions, action{name: "edits", do: r.edit})
 	}
 	mark := fmt.Sprint("mark-", random.Uint32())
 	if random.IntN(5) == 0 {
 		r.notebook.touched = true
-		actions = append(actions, action{"kernel restarts", r.restartKernel})
+		actions = append(actions, action{name: "kernel restarts", do: r.restartKernel})
 	} else {
-		actions = append(actions, action{"cells", func(ctx context.Context) error { return r.cell(ctx, mark) }})
+		actions = append(actions, action{name: "cells", do: func(ctx context.Context) error { return r.cell(ctx, mark) }})
 	}
-	return append(actions, action{"jobs", func(ctx context.Context) error { return r.job(ctx, mark) }}, action{"listings", r.look})
+	return append(actions, action{name: "jobs", do: func(ctx context.Context) error { return r.job(ctx, mark) }}, action{name: "listings", do: r.look})
 }
 
 func (r *run) perform(ctx context.Context, a action) {

@@ -90,10 +90,11 @@ func number(t testing.TB, variable string, fallback uint64) uint64 {
 // are under way, each has its person or notebook to itself, and mu guards the rest.
 type run struct {
 	World
-	ctx    context.Context
-	random *rand.Rand
-	user   *api.Client
-	began  time.Time
+	ctx     context.Context
+	random  *rand.Rand
+	user    *api.Client
+	hostile *api.Client // another user
+	began   time.Time
 
 	people   []*person
 	notebook notebook
@@ -157,8 +158,10 @@ func (r *run) open() error {
 	_, errWorkshop := r.API.PutWorkshop(r.ctx, "faults", api.WorkshopSpec{Key: new(key), Profiles: []string{seatProfile}})
 	token, errToken := r.API.CreateToken(r.ctx, api.TokenSpec{User: "ada"})
 	r.user = &api.Client{Endpoint: r.API.Endpoint, Token: token.Secret, HTTPClient: r.API.HTTPClient}
+	token, errHostile := r.API.CreateToken(r.ctx, api.TokenSpec{User: "eve"})
+	r.hostile = &api.Client{Endpoint: r.API.Endpoint, Token: token.Secret, HTTPClient: r.API.HTTPClient}
 	_, errNotebook := r.user.PutNotebook(r.ctx, notebookID, api.NotebookSpec{Profile: new(computeProfile)})
-	if err := errors.Join(errSeat, errCompute, errWorkshop, errToken, errNotebook); err != nil {
+	if err := errors.Join(errSeat, errCompute, errWorkshop, errToken, errHostile, errNotebook); err != nil {
 		return err
 	}
 	for range usualPeople {
@@ -176,8 +179,13 @@ func (r *run) round(fault Fault, random *rand.Rand) error {
 	defer acting.Wait()
 	defer cancel()
 	moment := func() time.Duration { return r.Burst * time.Duration(random.IntN(20)) / 20 }
+	unmended, mended := context.WithCancel(ctx)
+	defer mended()
 	for _, a := range r.plan(random) {
-		delay := moment()
+		ctx, delay := ctx, moment()
+		if a.lasts {
+			ctx, delay = unmended, 0
+		}
 		acting.Go(func() {
 			time.Sleep(delay)
 			r.perform(ctx, a)
@@ -191,6 +199,7 @@ func (r *run) round(fault Fault, random *rand.Rand) error {
 	}
 	time.Sleep(moment())
 	mend()
+	mended()
 	acting.Wait()
 	r.tally[fault.Name]++
 	if ctx.Err() != nil {
