@@ -16,11 +16,16 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/certs"
+	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/internal/config"
 )
 
-// shutdownGrace is how long requests under way get to finish.
-const shutdownGrace = 2 * time.Second
+// A stopping hub goes on serving while the requests that it had begun finish. It then
+// accepts no more, and those that came meanwhile get a shorter time, since everybody waits.
+const (
+	earlyPatience = 15 * time.Second
+	latePatience  = 5 * time.Second
+)
 
 // listeners are opened before anything else, so that a hub which cannot have its
 // addresses changes nothing. Only main is never nil.
@@ -59,7 +64,7 @@ func (l listeners) close() {
 
 func (l listeners) serve(ctx context.Context, opts Options, lobby *budget.Lobby, site, admin http.Handler) error {
 	cfg := opts.Config
-	servers, ctx := errgroup.WithContext(ctx)
+	accepting, ctx := errgroup.WithContext(ctx)
 	var source certs.Source
 	if cfg.TLS != nil {
 		var err error
@@ -67,12 +72,22 @@ func (l listeners) serve(ctx context.Context, opts Options, lobby *budget.Lobby,
 			return err
 		}
 	}
+	connections := drain.New()
+	var servers []*http.Server
 	start := func(listener net.Listener, secure *tls.Config, handler http.Handler) {
 		listener, handler = lobby.Listen(listener), lobby.Receive(cfg.TrustedProxies, handler)
 		if secure != nil {
 			listener = tls.NewListener(listener, secure)
 		}
-		servers.Go(func() error { return serve(ctx, listener, handler, opts.Log) })
+		server := newServer(handler, opts.Log)
+		connections.Follow(server)
+		servers = append(servers, server)
+		accepting.Go(func() error {
+			if err := server.Serve(listener); !errors.Is(err, net.ErrClosed) {
+				return err
+			}
+			return nil
+		})
 	}
 	start(l.main, source.Config, byOrigin(cfg, site, admin))
 	if l.admin != nil {
@@ -84,7 +99,18 @@ func (l listeners) serve(ctx context.Context, opts Options, lobby *budget.Lobby,
 		})))
 	}
 	opts.Ready()
-	return servers.Wait()
+
+	<-ctx.Done()
+	if !opts.Disposable {
+		connections.Finish(earlyPatience)
+	}
+	l.close()
+	err := accepting.Wait()
+	connections.Finish(latePatience)
+	for _, server := range servers {
+		_ = server.Close()
+	}
+	return err
 }
 
 // byOrigin never serves a sandbox under the admin's host, even with no admins:
@@ -114,8 +140,8 @@ func byOrigin(cfg *config.Config, site, admin http.Handler) http.Handler {
 	return split(auth.BehindProxies(cfg.TrustedProxies, admin), auth.BehindProxies(cfg.TrustedProxies, split(misdirected, site)))
 }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
+func newServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
 		Handler:           handler,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ConnContext:       budget.ConnContext,
@@ -126,17 +152,4 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close()
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sandhub/sandhub/internal/process"
 	"github.com/sandhub/sandhub/internal/query"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/sockets"
 	"github.com/sandhub/sandhub/nomad"
 )
 
@@ -25,11 +26,17 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			held, err := sockets.Inherit(cfg)
+			if err != nil {
+				return err
+			}
 			opts, err := hubOptions(cfg)
 			if err != nil {
 				return err
 			}
+			opts.Listen = held.Listen
 			opts.Ready = func() {
+				sockets.Ready()
 				opts.Log.Info("the hub is up", "listen", cfg.Listen, "url", cfg.URL, "version", version)
 			}
 			return hubserver.Run(cmd.Context(), opts)

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -30,21 +29,29 @@ func userStep() step {
 }
 
 func (m *machine) sandhubSteps() []step {
-	common := []string{hostspec.Binary, configFile, nomadCerts + "cli.pem"}
-	steps := []step{
-		filesStep("write sandhub's config, secrets and units", m.sandhubFiles),
-		m.serviceStep(agentUnit, append([]string{unitDir + "/" + agentUnit, agentEnvFile, agentCerts + "node.pem"}, common...), m.nodeIsFit),
-	}
+	files := filesStep("write sandhub's config, secrets and units", m.sandhubFiles)
+	agentInputs := []string{unitDir + "/" + agentUnit, agentEnvFile, agentCerts + "node.pem", hostspec.Binary, configFile, nomadCerts + "cli.pem"}
+	agent := m.serviceStep(agentUnit, agentInputs, m.nodeIsFit)
 	if m.invited != nil {
-		return steps
+		return []step{files, agent}
 	}
-	return append(steps, m.serviceStep(hubUnit, append([]string{unitDir + "/" + hubUnit, hubEnvFile, googleFile, hostspec.SQLBinary}, common...), func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.localAddress())
-		if err != nil {
-			return err
-		}
-		return errors.Join(conn.Close(), runAll(ctx, []string{"systemctl", "is-active", hubUnit}))
-	}))
+	hubInputs := append([]string{unitDir + "/" + hubUnit, hubEnvFile, googleFile, hostspec.SQLBinary}, agentInputs...)
+	hub := m.serviceStep(hubUnit, hubInputs, func(ctx context.Context) error { return runAll(ctx, []string{"systemctl", "is-active", hubUnit}) })
+	startAgent := agent.apply
+	agent.apply = func(ctx context.Context) error {
+		m.restartTogether(ctx, agentInputs, hubInputs)
+		return startAgent(ctx)
+	}
+	return []step{files, agent, hub}
+}
+
+// restartTogether has systemd stop the hub before the agent, which carries the requests
+// that the hub has to finish. If that fails, each unit's own step tries again, and says why.
+func (m *machine) restartTogether(ctx context.Context, agentInputs, hubInputs []string) {
+	if m.record.Started[agentUnit] != inputsDigest(agentInputs) && succeeds(ctx, "systemctl", "is-active", hubUnit) &&
+		runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "restart", agentUnit, hubUnit}) == nil {
+		m.record.Started[agentUnit], m.record.Started[hubUnit] = inputsDigest(agentInputs), inputsDigest(hubInputs)
+	}
 }
 
 func (m *machine) sandhubFiles() ([]file, error) {

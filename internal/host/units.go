@@ -62,6 +62,7 @@ const kataPreparation = `ExecStartPre=/sbin/modprobe -a vhost_vsock vhost_net
 ExecStartPre=/bin/mount -o remount,size=100%% /dev/shm
 `
 
+// The hub leaves its sockets in systemd's store. Unlike a socket unit's, they close when it is stopped for good.
 // Query workers inherit all this. Landlock's calls are named one by one, since Debian 12's systemd has no group for them.
 const hubService = `[Unit]
 Description=sandhub's hub
@@ -70,6 +71,9 @@ After=network-online.target ` + agentUnit + `
 RequiresMountsFor=%s
 
 [Service]
+Type=notify
+TimeoutStartSec=10min
+FileDescriptorStoreMax=8
 ExecStart=` + hostspec.Binary + ` serve --config ` + configFile + `
 EnvironmentFile=` + hubEnvFile + `
 User=` + hubUser + `

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/packages"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -91,6 +92,7 @@ func (s *Service) Job(ctx context.Context, by Caller, id string, wait time.Durat
 		select {
 		case <-j.done:
 		case <-time.After(wait):
+		case <-drain.Hurry(ctx):
 		case <-ctx.Done():
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/internal/workshop"
@@ -118,6 +119,7 @@ func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 	}
 	keepAlive := time.NewTicker(20 * time.Second)
 	defer keepAlive.Stop()
+	hurry := drain.Hurry(r.Context())
 	for sent := (progressView{}); !sent.Done; {
 		status := box.Status()
 		place, moved := box.Place()
@@ -133,6 +135,8 @@ func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 		case <-moved:
 		case <-keepAlive.C:
 			sent = progressView{}
+		case <-hurry:
+			return
 		case <-r.Context().Done():
 			return
 		}

@@ -1,0 +1,139 @@
+// Package sockets lets a hub's listeners outlive it, so that nobody is refused while it
+// restarts. It takes them from a service manager, and leaves with systemd those that it opens.
+package sockets
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/sandhub/sandhub/internal/config"
+)
+
+// storedPrefix, with an address, names a socket that a hub left in systemd's store.
+const storedPrefix = "sandhub-stored-"
+
+func storedName(address string) string { return storedPrefix + url.QueryEscape(address) }
+
+// Sockets are the listeners that the hub was given.
+type Sockets struct {
+	given     map[string]net.Listener // by address
+	discarded bool                    // systemd may not yet have closed one that is no longer wanted
+}
+
+// Inherit takes what LISTEN_FDS passes on. A socket from a socket unit takes the place of the
+// address in the config: the one that it is named for, or else the next in the order of keys.
+func Inherit(cfg *config.Config) (*Sockets, error) { return adopt(cfg, activation.Files(true)) }
+
+type key struct {
+	name    string
+	address *string
+}
+
+func adopt(cfg *config.Config, files []*os.File) (*Sockets, error) {
+	keys := []key{{"listen", &cfg.Listen}}
+	if cfg.HasAdmins() && cfg.AdminListen != "" {
+		keys = append(keys, key{"admin_listen", &cfg.AdminListen})
+	}
+	if cfg.TLS != nil && cfg.TLS.HTTPListen != "" {
+		keys = append(keys, key{"http_listen", &cfg.TLS.HTTPListen})
+	}
+	named, unnamed := map[string]net.Listener{}, []net.Listener{}
+	for _, file := range files {
+		name := file.Name()
+		listener, err := net.FileListener(file)
+		_ = file.Close()
+		if _, isTCP := listener.(*net.TCPListener); err != nil || !isTCP {
+			return nil, fmt.Errorf("the socket %s from the service manager is not a TCP listener. Give it ListenStream with a port, and no Accept=yes", name)
+		}
+		if strings.HasPrefix(name, storedPrefix) || name == "listen" || name == "admin_listen" || name == "http_listen" {
+			if named[name] != nil {
+				return nil, fmt.Errorf("the service manager passed two sockets named %s. Give each a socket unit of its own", name)
+			}
+			named[name] = listener
+		} else {
+			unnamed = append(unnamed, listener)
+		}
+	}
+
+	s := &Sockets{given: map[string]net.Listener{}}
+	for _, k := range keys {
+		listener := named[k.name]
+		if delete(named, k.name); listener == nil && len(unnamed) > 0 {
+			listener, unnamed = unnamed[0], unnamed[1:]
+		}
+		if listener != nil {
+			*k.address = listener.Addr().String()
+		} else {
+			listener = named[storedName(*k.address)]
+			delete(named, storedName(*k.address))
+		}
+		s.given[*k.address] = listener
+	}
+	for name, listener := range named {
+		if strings.HasPrefix(name, storedPrefix) {
+			_ = listener.Close()
+			_, _ = daemon.SdNotify(false, "FDSTOREREMOVE=1\nFDNAME="+name)
+			s.discarded = true
+		} else {
+			unnamed = append(unnamed, listener)
+		}
+	}
+	if len(unnamed) > 0 {
+		return nil, fmt.Errorf("the service manager passed a socket on %s, for which the config has no use. Remove it, or add admin_listen or http_listen", unnamed[0].Addr())
+	}
+	return s, nil
+}
+
+// Listen returns the listener for one of the config's addresses.
+func (s *Sockets) Listen(address string) (net.Listener, error) {
+	if given := s.given[address]; given != nil {
+		return given, nil
+	}
+	listener, err := net.Listen("tcp", address)
+	for tries := 50; s.discarded && errors.Is(err, syscall.EADDRINUSE) && tries > 0; tries-- {
+		time.Sleep(100 * time.Millisecond)
+		listener, err = net.Listen("tcp", address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := store(listener.(*net.TCPListener), storedName(address)); err != nil {
+		_ = listener.Close()
+		return nil, fmt.Errorf("leaving the socket on %s with systemd: %w", address, err)
+	}
+	return listener, nil
+}
+
+// store is by hand, since go-systemd sends no descriptors. A unit without FileDescriptorStoreMax drops them.
+func store(listener *net.TCPListener, name string) error {
+	manager := os.Getenv("NOTIFY_SOCKET")
+	if manager == "" {
+		return nil
+	}
+	sender, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Net: "unixgram"})
+	if err != nil {
+		return err
+	}
+	defer sender.Close()
+	raw, err := listener.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var sending error
+	err = raw.Control(func(fd uintptr) {
+		_, _, sending = sender.WriteMsgUnix([]byte("FDSTORE=1\nFDNAME="+name), syscall.UnixRights(int(fd)), &net.UnixAddr{Name: manager, Net: "unixgram"})
+	})
+	return errors.Join(err, sending)
+}
+
+// Ready tells the service manager, if there is one, that the hub serves.
+func Ready() { _, _ = daemon.SdNotify(false, daemon.SdNotifyReady) }
