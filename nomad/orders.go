@@ -34,6 +34,9 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 		Scratch:     scratchFolders(spec.Limits, image),
 		Egress:      spec.Egress,
 		Resolver:    image.Gateway,
+
+		NetworkBandwidth: spec.Limits.NetworkBandwidth,
+		DiskBandwidth:    spec.Limits.DiskBandwidth,
 	}
 	if spec.Environment != nil {
 		o.Environment = spec.Environment.Digest

@@ -37,6 +37,9 @@ type profileState struct {
 	Shared        bool              `tfsdk:"shared"`
 	Hidden        []string          `tfsdk:"hidden"`
 	Version       string            `tfsdk:"version"`
+
+	NetworkBandwidth *string `tfsdk:"network_bandwidth"`
+	DiskBandwidth    *string `tfsdk:"disk_bandwidth"`
 }
 
 type appState struct {
@@ -81,6 +84,9 @@ func newProfileState(p *profile.Profile) profileState {
 		Shared:        p.Shared,
 		Hidden:        emptyIfNil(p.Spec.Hidden),
 		Version:       p.Version,
+
+		NetworkBandwidth: optional("network_bandwidth"),
+		DiskBandwidth:    optional("disk_bandwidth"),
 	}
 	maps.Copy(state.Env, p.Spec.Env)
 	if len(state.Egress) == 0 {

@@ -20,11 +20,12 @@ func TestProfileIsCreatedImportedUpdatedAndDestroyed(t *testing.T) {
 	run(t,
 		resource.TestStep{
 			Config: config(hub.URL, labWith(`cpu = 2; cpu_reserve = 0.5; memory = "2Gi"; disk = "3Gi"; pids = 64; image = "python:3.13"
-				env = { TZ = "UTC" }; work_dir = "/home/a"; runtime_class = "gvisor"
+				env = { TZ = "UTC" }; work_dir = "/home/a"; runtime_class = "gvisor"; network_bandwidth = "100Mbit"; disk_bandwidth = "50Mi"
 				app = { command = ["serve", "{port}"], port = 81, ready_path = "/up", start_path = "/lab", strip_prefix = true }`)),
 			Check: then(func() {
 				expectSpec(t, heldProfile(t, hub, "lab").ProfileSpec, `{"cpu": "2", "cpuReserve": "0.5", "memory": "2Gi", "disk": "3Gi",
 					"pids": 64, "image": "python:3.13", "env": {"TZ": "UTC"}, "workDir": "/home/a", "runtimeClass": "gvisor",
+					"networkBandwidth": "12500k", "diskBandwidth": "50Mi",
 					"app": {"command": ["serve", "{port}"], "port": 81, "readyPath": "/up", "startPath": "/lab", "stripPrefix": true}}`)
 			}),
 		},

@@ -15,13 +15,13 @@ const explicitDefaults = `cpu = 1; cpu_reserve = "1000m"; memory = "1024Mi"; pid
 func TestFieldCase22OtherSpellingsMakeNoDiff(t *testing.T) {
 	hub := startHub(t)
 	first := config(hub.URL, introWith(`key = " Open Sesame "`), labWith(`cpu = 0.5; memory = "4Gi"; image = "python"
-		runtime_class = " GVisor"; work_dir = "/home/a/"; app = { ready_path = "up" }`))
+		runtime_class = " GVisor"; work_dir = "/home/a/"; app = { ready_path = "up" }; network_bandwidth = "80 Mbps"`))
 	second := config(hub.URL, introWith(`key = "open sesame"`), labWith(`cpu = "500m"; memory = "4096Mi"; image = "python:latest"
-		runtime_class = "gvisor"; work_dir = "/home/a"; app = { ready_path = "/up" }; egress = []`))
+		runtime_class = "gvisor"; work_dir = "/home/a"; app = { ready_path = "/up" }; egress = []; network_bandwidth = "10M/s"`))
 	respelledOnHub := noChange(first)
 	respelledOnHub.PreConfig = func() {
 		putProfile(t, hub, "lab", `{"cpu": "500m", "memory": "4294967296", "pids": 512, "image": "library/python",
-			"runtimeClass": "gvisor", "workDir": "/home/a", "app": {"readyPath": "/up", "port": 8888}}`)
+			"runtimeClass": "gvisor", "workDir": "/home/a", "app": {"readyPath": "/up", "port": 8888}, "networkBandwidth": "10000k"}`)
 		putWorkshop(t, hub, "intro", `{"key": "OPEN SESAME", "profiles": ["lab"]}`)
 	}
 	run(t, resource.TestStep{Config: first}, noChange(second), respelledOnHub)

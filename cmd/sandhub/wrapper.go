@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,7 @@ import (
 )
 
 func wrapperCommand() *cobra.Command {
-	return &cobra.Command{
+	wrapper := &cobra.Command{
 		Use:                "wrapper RUNTIME [ARG...]",
 		Short:              "Stand in front of an OCI runtime (Docker runs this)",
 		Hidden:             true,
@@ -22,6 +23,19 @@ func wrapperCommand() *cobra.Command {
 			return oci.WrapRuntime(args[0], args[1:])
 		},
 	}
+	wrapper.AddCommand(&cobra.Command{
+		Use:   oci.ThrottleCommand + " BYTES_PER_SECOND DISK...",
+		Short: "Cap a container's disk bandwidth (the runtime runs this, as a hook)",
+		Args:  cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			rate, err := strconv.ParseInt(args[0], 10, 64)
+			if err != nil {
+				return err
+			}
+			return oci.Throttle(cmd.InOrStdin(), rate, args[1:])
+		},
+	})
+	return wrapper
 }
 
 // runAsShim takes over the process if containerd started it, through a link

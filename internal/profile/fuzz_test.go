@@ -57,6 +57,7 @@ func FuzzProfile(f *testing.F) {
 	f.Add(`{"egress": ["A.org", "a.org"]}`)
 	f.Add(`{"hidden": ["Image", "image"]}`)
 	f.Add(`{"workDir": "/a /"}`)
+	f.Add(`{"networkBandwidth": "1.5 Gbit/s", "diskBandwidth": "10mib/sec"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		in := fields.Input{CamelCase: true}
 		if json.Unmarshal([]byte(text), &in.Values) != nil {

@@ -47,6 +47,9 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 		WarmPoolSize:  r.Int("warm_pool_size", 0, 1000),
 		Shared:        r.Bool("shared"),
 		Hidden:        readHidden(r),
+
+		NetworkBandwidth: readBandwidth(r, "network_bandwidth", leastNetworkBandwidth),
+		DiskBandwidth:    readBandwidth(r, "disk_bandwidth", leastDiskBandwidth),
 	}
 	p := Load(name, spec)
 	if r.Settled("cpu") && p.MilliCPUReserve > p.MilliCPU {
@@ -64,6 +67,7 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 var hideable = []string{
 	"cpu", "cpu_reserve", "memory", "disk", "pids", "gpu", "gpu_type", "image", "env", "work_dir", "app",
 	"idle_timeout", "max_runtime", "max_lifetime", "egress", "allowed_groups", "spot", "runtime_class", "warm_pool_size", "shared",
+	"network_bandwidth", "disk_bandwidth",
 }
 
 func readHidden(r *fields.Reader) []string {

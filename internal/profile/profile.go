@@ -49,6 +49,10 @@ type Profile struct {
 	WarmPoolSize    int
 	App             *App // nil for a terminal
 
+	// Bytes a second, each way, or zero for no cap.
+	NetworkBandwidth int64
+	DiskBandwidth    int64
+
 	// These are zero where the default depends on the use.
 	IdleTimeout time.Duration
 	MaxRuntime  time.Duration
@@ -86,6 +90,9 @@ func Load(name string, spec api.ProfileSpec) *Profile {
 		IdleTimeout:  duration(spec.IdleTimeout),
 		MaxRuntime:   duration(spec.MaxRuntime),
 		MaxLifetime:  duration(spec.MaxLifetime),
+
+		NetworkBandwidth: bytesOr(spec.NetworkBandwidth, 0),
+		DiskBandwidth:    bytesOr(spec.DiskBandwidth, 0),
 	}
 	p.MilliCPUReserve = milliOr(spec.CPUReserve, p.MilliCPU)
 	p.Egress, _ = egress.Parse(spec.Egress)

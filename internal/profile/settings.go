@@ -46,6 +46,8 @@ func (p *Profile) Settings() []Setting {
 	add("memory", formatSize(p.MemoryBytes), formatSize(defaultMemory))
 	add("disk", when(p.DiskBytes != 0, formatSize(p.DiskBytes)), "")
 	add("pids", strconv.FormatInt(p.Pids, 10), strconv.Itoa(defaultPids))
+	add("network_bandwidth", when(p.NetworkBandwidth != 0, formatBandwidth(p.NetworkBandwidth)), "")
+	add("disk_bandwidth", when(p.DiskBandwidth != 0, formatBandwidth(p.DiskBandwidth)), "")
 	add("gpu", when(p.GPU != 0, strconv.FormatInt(p.GPU, 10)), "")
 	add("gpu_type", p.GPUType, "")
 	add("image", formatImage(p.Image), "")

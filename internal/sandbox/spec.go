@@ -62,6 +62,10 @@ type Limits struct {
 	MemoryBytes     int64
 	DiskBytes       int64 // 0 for a read-only root
 	Pids            int64
+
+	// Bytes a second, each way, or 0 for no cap.
+	NetworkBandwidth int64
+	DiskBandwidth    int64
 }
 
 // Places are what only a runner knows of a sandbox.

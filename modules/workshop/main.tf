@@ -12,6 +12,9 @@ resource "sandhub_profile" "this" {
   egress         = var.egress
   idle_timeout   = var.idle_timeout
   warm_pool_size = var.warm_pool_size
+
+  network_bandwidth = var.network_bandwidth
+  disk_bandwidth    = var.disk_bandwidth
 }
 
 resource "sandhub_workshop" "this" {

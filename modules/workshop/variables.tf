@@ -66,6 +66,18 @@ variable "disk" {
   default     = null
 }
 
+variable "network_bandwidth" {
+  description = "Each sandbox's cap on the network, each way, such as 10Mi (bytes a second) or 100Mbit. Null is none."
+  type        = string
+  default     = null
+}
+
+variable "disk_bandwidth" {
+  description = "Each sandbox's cap on disk reads and on writes, such as 50Mi (bytes a second). Null is none."
+  type        = string
+  default     = null
+}
+
 variable "egress" {
   description = "The host names and CIDRs that a sandbox may reach, or full. Null is none."
   type        = list(string)

@@ -6,9 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandhub/sandhub/nomad/internal/cgroups"
 )
 
 // cpuPeriod is the kernel's default and systemd's, in microseconds.
@@ -20,27 +21,12 @@ type cgroup struct {
 	quotaFile string // its name depends on the cgroup version
 }
 
-// cpuCgroup finds a process's cgroup, which must be named after its container: any other is shared.
 func cpuCgroup(root string, pid int, container string) (cgroup, error) {
-	listed, err := os.ReadFile(filepath.Join(root, "proc", strconv.Itoa(pid), "cgroup"))
-	if err != nil {
-		return cgroup{}, err
+	group, err := cgroups.Find(root, pid, "cpu", container)
+	if group.V1 {
+		return cgroup{group.Dir, "cpu.cfs_quota_us"}, err
 	}
-	var group cgroup
-	for line := range strings.Lines(string(listed)) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, path, _ := strings.Cut(rest, ":")
-		if slices.Contains(strings.Split(controllers, ","), "cpu") {
-			group = cgroup{filepath.Join(root, "sys/fs/cgroup/cpu", path), "cpu.cfs_quota_us"}
-			break
-		} else if controllers == "" {
-			group = cgroup{filepath.Join(root, "sys/fs/cgroup", path), "cpu.max"}
-		}
-	}
-	if !strings.Contains(filepath.Base(group.dir), container) {
-		return cgroup{}, fmt.Errorf("it has no cgroup of its own, but %s", group.dir)
-	}
-	return group, nil
+	return cgroup{group.Dir, "cpu.max"}, err
 }
 
 // capCPU goes through systemd if the cgroup is one of its units, or its next reload would undo the cap.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/nomad/internal/cgroups"
+	"github.com/sandhub/sandhub/nomad/internal/firewall"
 )
 
 // allocLabel is put on every container by Nomad.
@@ -35,6 +38,8 @@ type containers struct {
 	dead    map[string]*deadContainer
 	removed map[string]bool
 	stopped map[string]*sandbox.Failure // why it was made to end, which Nomad takes for an exit
+
+	throttles map[string]cgroups.Throttle // by container
 }
 
 type liveContainer struct {
@@ -54,6 +59,9 @@ type details struct {
 	environ []string
 	tenant  *tenant // nil if it is cut off from the network, and then:
 	cutOff  error
+
+	unshaped error // why its network_bandwidth could not be set, for which it is cut off
+	disk     diskCap
 }
 
 func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *containers {
@@ -62,6 +70,7 @@ func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *conta
 		docker: docker, guard: guard, log: log,
 		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }), stopping: systemIsStopping,
 		live: map[string]*liveContainer{}, dead: map[string]*deadContainer{}, removed: map[string]bool{}, stopped: map[string]*sandbox.Failure{},
+		throttles: map[string]cgroups.Throttle{},
 	}
 }
 
@@ -101,9 +110,10 @@ func (c *containers) follow(ctx context.Context) error {
 		case event := <-stream.Messages:
 			switch alloc := event.Actor.Attributes[allocLabel]; event.Action {
 			case events.ActionStart:
-				c.started(ctx, alloc, event.Actor.ID, c.secureVM)
+				c.started(ctx, alloc, event.Actor.ID, c.secure)
 			case events.ActionKill:
 				c.signalled(alloc, event.Actor.Attributes["signal"])
+				c.liftDiskCap(event.Actor.ID, event.Actor.Attributes["signal"])
 			default:
 				c.died(ctx, alloc, event.Actor.ID)
 			}
@@ -122,7 +132,7 @@ func (c *containers) resync(ctx context.Context) error {
 		switch found.State {
 		case container.StateRunning, container.StatePaused:
 			running[found.ID] = true
-			c.started(ctx, alloc, found.ID, c.adoptVM)
+			c.started(ctx, alloc, found.ID, c.adopt)
 		case container.StateExited, container.StateDead:
 			c.died(ctx, alloc, found.ID)
 		default: // about to start or to vanish; an event follows
@@ -140,7 +150,7 @@ func (c *containers) resync(ctx context.Context) error {
 }
 
 // started must not wait for Docker: a late "die" would leave an address with the wrong owner.
-func (c *containers) started(ctx context.Context, alloc, id string, secureVM func(string, details) error) {
+func (c *containers) started(ctx context.Context, alloc, id string, secure func(string, details) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.removed[alloc] {
@@ -156,10 +166,10 @@ func (c *containers) started(ctx context.Context, alloc, id string, secureVM fun
 	inspect := sync.OnceValues(func() (details, error) { return c.inspect(live.life, id) })
 	live.inspect, live.secure = inspect, sync.OnceValue(func() error {
 		d, err := inspect()
-		if err != nil || !d.isVM {
+		if err != nil {
 			return err
 		}
-		return secureVM(alloc, d)
+		return secure(alloc, d)
 	})
 	go live.secure() //nolint:errcheck // whoever enters the container gets the error
 }
@@ -174,9 +184,15 @@ func (c *containers) inspect(life context.Context, id string) (details, error) {
 	}
 	d := details{
 		id: id, life: life, pid: found.Container.State.Pid, environ: found.Container.Config.Env,
-		isVM: found.Container.HostConfig.Runtime == agent.KataRuntime,
+		isVM: found.Container.HostConfig.Runtime == agent.KataRuntime, disk: findDiskCap(found.Container),
 	}
+	c.noteDiskCap(d)
 	t, err := newTenant(life, found.Container)
+	if err == nil && t.bandwidth != 0 { // before the firewall lets its first frame through
+		if err = firewall.Shape(t.link.Port, t.bandwidth); !errors.Is(err, firewall.ErrPortGone) {
+			d.unshaped = err
+		}
+	}
 	if err != nil {
 		d.cutOff = fmt.Errorf("the sandbox is cut off from the network: %w", err)
 		c.log.Debug("admitting a sandbox", "container", id, "error", d.cutOff) // usually it has just ended

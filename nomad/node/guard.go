@@ -91,6 +91,9 @@ func (g *guard) forbids(address netip.Addr) bool {
 
 // enforce applies changes until ctx ends. Those that come meanwhile share a transaction.
 func (g *guard) enforce(ctx context.Context) {
+	var tidying sync.WaitGroup
+	defer tidying.Wait()
+	tidying.Go(func() { persist(ctx, g.log, "removing the queues of ended sandboxes", firewall.TidyDetours) })
 	// A room that starts at once leaves megabytes of garbage, which Go would keep for minutes.
 	tidy := time.AfterFunc(quietTime, debug.FreeOSMemory)
 	defer tidy.Stop()

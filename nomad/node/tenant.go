@@ -27,6 +27,8 @@ type tenant struct {
 	link    firewall.Link
 	policy  egress.Policy
 
+	bandwidth int64 // bytes a second, or 0 for no cap
+
 	bound     <-chan struct{} // closed once the firewall knows it
 	markBound func()
 
@@ -69,7 +71,7 @@ func newTenant(life context.Context, c container.InspectResponse) (*tenant, erro
 	cut := strings.LastIndex(job, "-") + 1
 	bound, markBound := context.WithCancel(context.Background())
 	return &tenant{
-		hub: job[:cut], id: job[cut:], life: life, started: started, policy: o.Egress,
+		hub: job[:cut], id: job[cut:], life: life, started: started, policy: o.Egress, bandwidth: o.NetworkBandwidth,
 		link:  firewall.Link{Port: port, MAC: [6]byte(endpoint.MacAddress), Address: endpoint.IPAddress},
 		bound: bound.Done(), markBound: markBound,
 		proxying: make(slots, maxProxyConnections), calling: make(slots, maxGatewayConnections), resolving: make(slots, maxQueries),

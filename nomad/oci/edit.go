@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/envstore"
+	"github.com/sandhub/sandhub/nomad/internal/cgroups"
 	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
@@ -65,6 +66,7 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
 		limitProcesses(config, o.Pids, k),
 		refuseVsock(config, k),
+		addThrottleHook(config, o.DiskBandwidth, k, cgroups.Disks),
 	); err != nil {
 		return nil, o, err
 	}

@@ -77,6 +77,10 @@ func prepare(bundle string, k kernel) error {
 		return err
 	}
 	config, o, err := edit(config, k, bundle)
+	if err == nil && o.NetworkBandwidth != 0 {
+		// The agent sets it before it lets a frame through, but by then the command has started.
+		err = firewall.CheckShaping(o.NetworkBandwidth)
+	}
 	if err != nil {
 		return err
 	}

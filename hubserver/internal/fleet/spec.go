@@ -18,6 +18,7 @@ func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
 		Limits: sandbox.Limits{
 			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
 			MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes, Pids: p.Pids,
+			NetworkBandwidth: p.NetworkBandwidth, DiskBandwidth: p.DiskBandwidth,
 		},
 	}
 }

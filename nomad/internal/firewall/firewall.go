@@ -4,6 +4,7 @@
 package firewall
 
 import (
+	"errors"
 	"net/netip"
 
 	"github.com/sandhub/sandhub/internal/egress"
@@ -22,6 +23,9 @@ const (
 	ProxyPort   = 962
 	DNSPort     = 963 // where port 53 leads
 )
+
+// ErrPortGone says that a sandbox's interface went while it was being set up.
+var ErrPortGone = errors.New("its interface has gone")
 
 // Gateway returns the node's own address in the sandboxes' subnet.
 func Gateway(subnet netip.Prefix) netip.Addr { return subnet.Addr().Next() }

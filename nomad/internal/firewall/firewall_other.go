@@ -19,3 +19,6 @@ func (*Firewall) Apply(State) error                   { return errLinuxOnly }
 func (*Firewall) Watch(context.Context, func()) error { return errLinuxOnly }
 func (*Firewall) Close() error                        { return nil }
 func Remove() error                                   { return errLinuxOnly }
+func Shape(int, int64) error                          { return errLinuxOnly }
+func CheckShaping(int64) error                        { return errLinuxOnly }
+func TidyDetours(context.Context) error               { return errLinuxOnly }

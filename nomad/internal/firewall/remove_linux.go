@@ -1,8 +1,12 @@
 package firewall
 
-import "github.com/google/nftables"
+import (
+	"errors"
 
-// Remove deletes both tables. No sandbox may be left, nor an agent to restore them.
+	"github.com/google/nftables"
+)
+
+// Remove deletes both tables, and what Shape has left. No sandbox may be left, nor an agent to restore them.
 func Remove() error {
 	conn, err := nftables.New()
 	if err != nil {
@@ -12,5 +16,5 @@ func Remove() error {
 		conn.AddTable(table) // so that there is one to delete
 		conn.DelTable(table)
 	}
-	return conn.Flush()
+	return errors.Join(conn.Flush(), sweepDetours())
 }

@@ -33,6 +33,10 @@ type Orders struct {
 	Command     []string          `json:"command"`
 	Env         map[string]string `json:"env,omitempty"`
 
+	// Bytes a second. While they are unset they are left out, and an older node takes the orders.
+	NetworkBandwidth int64 `json:"networkBandwidth,omitempty"`
+	DiskBandwidth    int64 `json:"diskBandwidth,omitempty"`
+
 	// Scratch lists the tmpfs mounts in which the user may write and run files.
 	Scratch []string `json:"scratch,omitempty"`
 
@@ -69,6 +73,9 @@ func decode(encoded string) (Orders, error) {
 	}
 	if o.MilliCPU <= 0 || o.MemoryBytes <= 0 || len(o.Command) == 0 {
 		return Orders{}, errors.New(Variable + " lacks a CPU limit, a memory limit or a command")
+	}
+	if o.NetworkBandwidth < 0 || o.DiskBandwidth < 0 {
+		return Orders{}, errors.New(Variable + " has a negative bandwidth")
 	}
 	return o, nil
 }
