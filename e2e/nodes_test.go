@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -17,7 +19,7 @@ import (
 
 // One story, because each change of a node takes Nomad many seconds to notice.
 // A node holds only one "big" sandbox, which is how they are steered.
-func TestFieldCase8AndAFarNodeThatJoinsIsLostAndIsDrained(t *testing.T) {
+func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	rig.Testbed(t)
 	nodeMB, err := strconv.Atoi(rig.Run(t, "nomad", "node", "status", "-self", "-t", "{{.NodeResources.Memory.MemoryMB}}"))
 	if err != nil {
@@ -74,12 +76,63 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostAndIsDrained(t *testing.T) {
 
 	t.Log("a drain ends a sandbox long before its deadline")
 	bob := join("big")
-	bob.runsOn("far")
+	drained := bob.runsOn("far")
 	rig.Run(t, "nomad", "node", "drain", "-enable", "-deadline", "1h", "-detach", "-yes", far.ID)
 	bob.ends("node-drained", "taken out of service")
 	expectEmpty(t, far)
 
 	nearShell.Expect("echo still-$kept", "still-42")
+
+	t.Log("a revoked node loses its sandbox, and does not get the one that was waiting for its room")
+	rig.Run(t, "nomad", "node", "drain", "-disable", "-yes", far.ID)
+	awaitNode(t, hub, "far", "ready")
+	bob.Post("/hub/restart", url.Values{"sandbox": {drained.ID}})
+	bob.runsOn("far")
+	carol := join("big")
+	carol.waitsFor("memory")
+	// Counted at the far end: each new connection to the agent.
+	far.Run("nft", `add table inet count
+		add chain inet count arriving { type filter hook input priority -300; }
+		add rule inet count arriving tcp dport 7443 tcp flags syn counter`)
+	dialled := func() bool { return !strings.Contains(far.Run("nft", "list table inet count"), "packets 0 ") }
+	if awaitNode(t, hub, "far", "ready"); !dialled() {
+		t.Fatal("the hub does not dial a node that it trusts")
+	}
+	hub.Stop(syscall.SIGKILL)
+	far.Run("nft", `flush chain inet count arriving
+		add rule inet count arriving tcp dport 7443 tcp flags syn counter`)
+	hub.ConfigureRunner(`revoked_nodes = ["far"]`)
+	hub.Crash()
+	bob.ends("node-drained", "taken out of service")
+	bob.awaitSandbox("says why it ended", func(s api.Sandbox) bool { return strings.Contains(s.Reason.Detail, "far, was revoked") })
+
+	t.Log("it stays out when it comes back with what it had, also under a later hub")
+	far.StartAgent("far", false)
+	hub.Crash()
+	awaitNode(t, hub, "far", "revoked")
+	rig.Eventually(t, func() error { // by when Nomad would have given its room away
+		if running := rig.Run(t, "nomad", "node", "status", "-allocs", "-filter", "Name == far"); !strings.HasSuffix(running, " 0") {
+			return fmt.Errorf("Nomad has %s", running)
+		}
+		return nil
+	})
+	join("small").runsOn("near")
+	ada.Open("/hub/logout")
+	carol.runsOn("near")
+	if dialled() {
+		t.Error("the hub has dialled the revoked node")
+	}
+}
+
+func awaitNode(t *testing.T, hub *rig.Hub, name, state string) {
+	t.Helper()
+	rig.Eventually(t, func() error {
+		nodes, err := hub.API.Nodes(t.Context())
+		if !slices.ContainsFunc(nodes, func(n api.Node) bool { return n.Name == name && n.State == state }) {
+			return fmt.Errorf("%s is not %s: %+v, %w", name, state, nodes, err)
+		}
+		return nil
+	})
 }
 
 // offer defines a profile, and a workshop for it whose key is its name.

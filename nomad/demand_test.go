@@ -32,10 +32,10 @@ func fitNode(id string, gpus ...string) node {
 }
 
 func TestOnlyAVMReservesMoreThanItsLimit(t *testing.T) {
-	for cfg, want := range map[config.Nomad]int{{}: 513 + 320 + 32, {KataOverhead: "1Gi"}: 513 + 1024 + 32, {RuntimeClass: "gvisor"}: 513} {
+	for cfg, want := range map[*config.Nomad]int{{}: 513 + 320 + 32, {KataOverhead: "1Gi"}: 513 + 1024 + 32, {RuntimeClass: "gvisor"}: 513} {
 		spec := sandbox.Spec{Limits: someLimits}
 		p := somePlacement
-		_, p.demand = demandUnder(t, cfg, spec)
+		_, p.demand = demandUnder(t, *cfg, spec)
 		if got := buildJob("id", spec, p).TaskGroups[0].Tasks[0].Resources; *got.MemoryMB != want || *got.CPU != 250 {
 			t.Errorf("%+v reserves %d MB and %d MHz, want %d and 250", cfg, *got.MemoryMB, *got.CPU, want)
 		}

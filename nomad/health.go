@@ -29,7 +29,7 @@ func (r *Runner) Nodes(ctx context.Context, images []string) ([]sandbox.Node, er
 	if err != nil {
 		return nil, err
 	}
-	nodes = only(nodes, func(n node) bool { return n.fit || n.agent.Socket != "" })
+	nodes = only(nodes, func(n node) bool { return n.revoked || n.fit || n.agent.Socket != "" })
 	// A machine that has joined again has a second entry, until Nomad forgets the first.
 	isUp := func(name string) bool {
 		return slices.ContainsFunc(nodes, func(n node) bool { return n.up && n.name == name })
@@ -72,6 +72,8 @@ func (r *Runner) Nodes(ctx context.Context, images []string) ([]sandbox.Node, er
 
 func (n node) state(agentErr error) (sandbox.NodeState, string) {
 	switch {
+	case n.revoked:
+		return sandbox.NodeRevoked, "It is in the hub's revoked_nodes."
 	case !n.up:
 		return sandbox.NodeDown, "Nomad does not hear from it."
 	case n.dockerDown:

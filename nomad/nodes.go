@@ -21,6 +21,7 @@ type node struct {
 	id, name   string
 	index      uint64
 	agent      agent.Client
+	revoked    bool
 	up         bool // Nomad hears from it
 	lost       bool // Nomad has given up on it, which is more than not being up yet
 	draining   bool
@@ -37,6 +38,9 @@ type node struct {
 }
 
 func (r *Runner) newNode(n *api.Node) node {
+	if why := r.revocation(n.Name); why != nil {
+		return revokedNode(n, why)
+	}
 	docker := n.Drivers["docker"]
 	out := node{
 		id: n.ID, name: n.Name, index: n.ModifyIndex,
@@ -79,10 +83,14 @@ func healthyGPUs(devices []*api.NodeDeviceResource) (models []string) {
 	return models
 }
 
-// eviction says why the node cannot keep an allocation, or is nil if it can.
+// eviction says why its node cannot keep an allocation, or is nil if it can.
 // Nomad would let a batch job run until a drain's deadline.
-func (n node) eviction(alloc *api.AllocationListStub) *sandbox.Failure {
-	switch {
+func (r *Runner) eviction(alloc *api.AllocationListStub) *sandbox.Failure {
+	// By the name that it had then, since Nomad may have forgotten the node, or let it take another.
+	if why := r.revocation(alloc.NodeName); why != nil {
+		return why
+	}
+	switch n := r.nodes[alloc.NodeID]; {
 	case n.draining, time.Unix(0, alloc.CreateTime).Before(n.drainedAt):
 		return fail(sandbox.NodeDrained, "The sandbox's node, %s, was drained in Nomad.", n.name)
 	case n.lost:

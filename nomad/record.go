@@ -68,7 +68,7 @@ func (r *Runner) sawAlloc(alloc *api.AllocationListStub) {
 	case rec.alloc == nil || alloc.ModifyIndex > rec.alloc.ModifyIndex:
 		status := allocStatus(alloc)
 		rec.alloc = &api.AllocationListStub{ID: alloc.ID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex, CreateTime: alloc.CreateTime}
-		if eviction := r.nodes[alloc.NodeID].eviction(alloc); eviction != nil && (status.Failure == nil || status.Failure.Cause == sandbox.Lost) {
+		if eviction := r.eviction(alloc); eviction != nil && (status.Failure == nil || status.Failure.Cause == sandbox.Lost) {
 			status = ended(eviction)
 		}
 		r.advance(rec, status)
@@ -102,7 +102,7 @@ func (r *Runner) sawNode(n node) {
 		if rec.alloc == nil || rec.alloc.NodeID != n.id || rec.ended || rec.stopped {
 			continue
 		}
-		if eviction := n.eviction(rec.alloc); eviction != nil {
+		if eviction := r.eviction(rec.alloc); eviction != nil {
 			r.advance(rec, ended(eviction))
 		}
 	}

@@ -23,6 +23,9 @@ type snapshot struct {
 // the index at which the jobs were listed.
 func (r *Runner) resync(ctx context.Context) (uint64, error) {
 	s, err := r.fetchSnapshot(ctx)
+	if err == nil {
+		err = r.barRevoked(ctx, s)
+	}
 	if err != nil {
 		return 0, err
 	}

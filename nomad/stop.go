@@ -69,6 +69,9 @@ func (r *Runner) purge(ctx context.Context, jobID string, seen *api.AllocationLi
 // removeContainer does not leave it to Nomad, which is slower, and which loses
 // track of containers when Docker restarts.
 func (r *Runner) removeContainer(ctx context.Context, alloc *api.AllocationListStub) error {
+	if r.revocation(alloc.NodeName) != nil {
+		return nil
+	}
 	n, err := r.nodeByID(ctx, alloc.NodeID)
 	if isNotFound(err) {
 		return nil

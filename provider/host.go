@@ -25,7 +25,11 @@ import (
 // bootTime is how long a machine that the same apply made may take to answer.
 const bootTime = 5 * time.Minute
 
-type hostResource struct{}
+type hostResource struct{ hub connection }
+
+func (r *hostResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.hub, _ = req.ProviderData.(connection)
+}
 
 func (*hostResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_host"

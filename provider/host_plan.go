@@ -28,7 +28,7 @@ func (*hostResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 		file = strings.Replace(file, "\ntls {\n", "\ntls {\ncert_file = \"given\"\nkey_file = \"given\"\n", 1)
 	}
 	_, err := config.Parse("sandhub_host", []byte(file))
-	problems := []error{err, m.settings().Check(secrets)}
+	problems := []error{err, m.settings().Check(secrets), m.settings().CheckRevoked(m.RevokedNodes, secrets)}
 	if key := m.SSH.HostKey.ValueString(); key != "" {
 		_, err := remote.ParseHostKey(key)
 		problems = append(problems, err)
@@ -49,7 +49,7 @@ func (*hostResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 
 // ModifyPlan plans what the machine should have, so that whatever refresh found
 // to be otherwise is a change.
-func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		var have hostModel
 		if !req.State.Get(ctx, &have).HasError() {
@@ -61,6 +61,7 @@ func (*hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 		resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, path.Root(name), value)...)
 	}
 	set("repairs", []string{})
+	resp.Diagnostics.Append(warnOfRevoking(ctx, r.hub, req)...)
 	var want, have hostModel
 	if req.State.Raw.IsNull() || !req.Config.Raw.IsFullyKnown() || req.Config.Get(ctx, &want).HasError() || req.State.Get(ctx, &have).HasError() {
 		return

@@ -149,6 +149,7 @@ func (m hostModel) configFile() string {
 	runner := top.block("runner", "nomad")
 	runner.text("runtime_class", m.RuntimeClass)
 	runner.flag("allow_shared_kernel", m.AllowSharedKernel)
+	runner.list("revoked_nodes", slices.Sorted(slices.Values(m.RevokedNodes)))
 	node := top.block("node")
 	node.flag("spot", m.Spot)
 	node.list("never_reach", m.NeverReach)

@@ -66,14 +66,15 @@ type hostModel struct {
 	NeverReach []string `tfsdk:"never_reach"`
 	DNSServers []string `tfsdk:"dns_servers"`
 
-	Runtimes   []string     `tfsdk:"runtimes"`
-	RunscFlags []string     `tfsdk:"runsc_flags"`
-	Mirror     types.String `tfsdk:"mirror"`
-	Storage    types.String `tfsdk:"storage"`
-	Address    types.String `tfsdk:"address"`
-	Nodes      []string     `tfsdk:"nodes"`
-	JoinToken  types.String `tfsdk:"join_token"`
-	DeleteData types.Bool   `tfsdk:"delete_data"`
+	Runtimes     []string     `tfsdk:"runtimes"`
+	RunscFlags   []string     `tfsdk:"runsc_flags"`
+	Mirror       types.String `tfsdk:"mirror"`
+	Storage      types.String `tfsdk:"storage"`
+	Address      types.String `tfsdk:"address"`
+	Nodes        []string     `tfsdk:"nodes"`
+	RevokedNodes []string     `tfsdk:"revoked_nodes"`
+	JoinToken    types.String `tfsdk:"join_token"`
+	DeleteData   types.Bool   `tfsdk:"delete_data"`
 
 	APIToken           types.String `tfsdk:"api_token"`
 	APITokenWO         types.String `tfsdk:"api_token_wo"`
@@ -255,17 +256,18 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			false, objectvalidator.ConflictsWith(sibling("cloud_credentials_wo"))),
 		"cloud_credentials_wo": cloud("`cloud_credentials`, kept out of the plan and the state.", true),
 
-		"spot":        flag("Marks the node as spot."),
-		"never_reach": list("Networks that no egress rule opens."),
-		"dns_servers": list("For sandboxes that have egress. Default: the machine's."),
-		"runtimes":    list("Runtime classes to install besides `runtime_class`. A further node also gets the hub's."),
-		"runsc_flags": list("Flags for gVisor."),
-		"mirror":      text("For closed networks: `https://HOST/PATH` is fetched from this URL plus `/HOST/PATH`."),
-		"storage":     text("The size of Docker's storage, if one has to be made. Default: three quarters of what is free."),
-		"address":     text("In a cluster, the IP address at which the other machines reach this one."),
-		"nodes":       schema.SetAttribute{ElementType: types.StringType, Optional: true, MarkdownDescription: "On a hub, the names of further nodes. Each gets one of `join_tokens`."},
-		"join_token":  secret("Makes the machine a further node of the hub that issued it."),
-		"delete_data": flag("Lets a destroy delete the hub's database too. It must be applied before the destroy."),
+		"spot":          flag("Marks the node as spot."),
+		"never_reach":   list("Networks that no egress rule opens."),
+		"dns_servers":   list("For sandboxes that have egress. Default: the machine's."),
+		"runtimes":      list("Runtime classes to install besides `runtime_class`. A further node also gets the hub's."),
+		"runsc_flags":   list("Flags for gVisor."),
+		"mirror":        text("For closed networks: `https://HOST/PATH` is fetched from this URL plus `/HOST/PATH`."),
+		"storage":       text("The size of Docker's storage, if one has to be made. Default: three quarters of what is free."),
+		"address":       text("In a cluster, the IP address at which the other machines reach this one."),
+		"nodes":         schema.SetAttribute{ElementType: types.StringType, Optional: true, MarkdownDescription: "On a hub, the names of further nodes. Each gets one of `join_tokens`."},
+		"revoked_nodes": schema.SetAttribute{ElementType: types.StringType, Optional: true, MarkdownDescription: "On a hub, the names of nodes that are lost or no longer trusted. Their sandboxes end. See [revoking a node](../host.md#revoking-a-node)."},
+		"join_token":    secret("Makes the machine a further node of the hub that issued it."),
+		"delete_data":   flag("Lets a destroy delete the hub's database too. It must be applied before the destroy."),
 
 		"secrets_version": text("Change it to send write-only secrets again."),
 

@@ -3,7 +3,7 @@ package api
 // Node is one machine of the cluster.
 type Node struct {
 	Name     string   `json:"name"`
-	State    string   `json:"state" enum:"ready,down,no-agent,no-docker,draining,ineligible" doc:"Only one that is ready takes sandboxes."`
+	State    string   `json:"state" enum:"ready,down,no-agent,no-docker,draining,ineligible,revoked" doc:"Only one that is ready takes sandboxes."`
 	Problem  string   `json:"problem,omitempty" doc:"Why it is not ready."`
 	Spot     bool     `json:"spot,omitempty"`
 	Runtimes []string `json:"runtimes" nullable:"false" doc:"The values of runtime_class that it can run."`

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -29,7 +30,8 @@ type Nomad struct {
 	GPURuntimeClass   string `hcl:"gpu_runtime_class,optional"` // must be Nomad's nvidia_runtime
 	KataOverhead      string `hcl:"kata_memory_overhead,optional"`
 
-	TLS *nodetls.Files `hcl:"tls,block"` // for the agents of far nodes
+	TLS          *nodetls.Files `hcl:"tls,block"`              // for the agents of far nodes
+	RevokedNodes []string       `hcl:"revoked_nodes,optional"` // by their names in Nomad
 }
 
 // finish fills in defaults, and returns a sentence for each thing that is wrong.
@@ -46,6 +48,11 @@ func (n *Nomad) finish() []string {
 	}
 	if _, err := n.KataOverheadBytes(); err != nil {
 		problems = append(problems, err.Error()+".")
+	}
+	for _, name := range n.RevokedNodes {
+		if name == "" || name != strings.TrimSpace(name) || strings.Contains(name, ",") {
+			problems = append(problems, fmt.Sprintf("revoked_nodes %q is not one node's name. Write each as `sandhub nodes` shows it.", name))
+		}
 	}
 	return problems
 }

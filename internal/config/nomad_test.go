@@ -14,6 +14,7 @@ func TestClusterSettingsAreRefusedWithAFix(t *testing.T) {
 		"node {\nlisten = \"0.0.0.0:7443\"\n" + files + "}": `advertise ""`,
 		`runner "nomad" { kata_memory_overhead = "320m" }`:  `"320Mi"`,
 		`runner "nomad" { gpu_runtime_class = "runc" }`:     `gpu_runtime_class "runc" shares`,
+		`runner "nomad" { revoked_nodes = ["a, b"] }`:       `revoked_nodes "a, b"`,
 	} {
 		if _, err := Parse("test.hcl", []byte(source)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a mention of %s", source, err, want)

@@ -70,7 +70,7 @@ func (m *machine) issue() error {
 }
 
 func (m *machine) invite(name string) (string, error) {
-	invited := invitation{Name: name, Server: m.spec.Address, Runtimes: m.runtimes, Token: m.record.NomadTokens.Node}
+	invited := invitation{Name: name, Server: m.spec.Address, Runtimes: m.runtimes, Token: m.record.NomadTokens.Nodes[name]}
 	var errClient, errCLI, errAgent error
 	invited.Client, errClient = read(nomadAuthority.Files("node-" + name))
 	invited.CLI, errCLI = read(nomadAuthority.Files("cli"))

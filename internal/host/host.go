@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/sandhub/sandhub/internal/hostspec"
@@ -53,6 +55,11 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 	if warning := m.oldKataWarning(ctx, kataShim); warning != "" {
 		say("%s%s", hostspec.WarningPrefix, warning)
 	}
+	for _, name := range m.revoked() {
+		if !slices.Contains(agentAuthority.Nodes(), name) {
+			say("%srevoked_nodes has %q, which this hub never invited. Check the name in `sandhub nodes`.", hostspec.WarningPrefix, name)
+		}
+	}
 	if dryRun {
 		foreseen := foresee(ctx, m.steps(req.Images))
 		for _, name := range foreseen {
@@ -63,7 +70,12 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 		}
 		return nil
 	}
-	if err := take(ctx, m.steps(req.Images), say); err != nil {
+	before := maps.Clone(m.record.NomadTokens.Nodes)
+	err = take(ctx, m.steps(req.Images), say)
+	for _, name := range m.record.NomadTokens.replacedSince(before) {
+		say("%sThe node %s has a new join token, since its Nomad token was deleted. Its agent cannot start again until it is set up with that.", hostspec.WarningPrefix, name)
+	}
+	if err != nil {
 		return err
 	}
 	return m.examine(ctx, say)

@@ -30,7 +30,7 @@ type record struct {
 	// DockerBefore holds the keys of daemon.json that set-up changed, as they were.
 	DockerBefore map[string]json.RawMessage `json:"dockerBefore,omitempty"`
 
-	NomadTokens struct{ Management, Hub, Node string } `json:"nomadTokens"`
+	NomadTokens nomadTokens `json:"nomadTokens"`
 }
 
 type machine struct {
@@ -71,6 +71,7 @@ func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
 	if err != nil && !fresh {
 		return nil, fmt.Errorf("reading %s: %w", recordFile, err)
 	}
+	m.record.NomadTokens.adopt(agentAuthority.Nodes())
 	kept, given := m.record.Spec.Secrets, &m.spec.Secrets
 	if keepSecrets {
 		given.Join, given.AdminKey = cmp.Or(given.Join, kept.Join), cmp.Or(given.AdminKey, kept.AdminKey)
@@ -88,11 +89,21 @@ func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
 	if err := errors.Join(m.spec.Check(*given), m.completeConfig()); err != nil {
 		return nil, err
 	}
+	if err := m.spec.CheckRevoked(m.revoked(), *given); err != nil {
+		return nil, err
+	}
 	m.chooseRuntimes()
 	return m, nil
 }
 
 func (m *machine) clustered() bool { return m.invited != nil || len(m.spec.Nodes) > 0 }
+
+func (m *machine) revoked() []string {
+	if m.config.Nomad == nil {
+		return nil
+	}
+	return m.config.Nomad.RevokedNodes
+}
 
 func (m *machine) chooseRuntimes() {
 	m.runtimes = slices.Clone(m.spec.Runtimes)

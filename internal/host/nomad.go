@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -13,7 +11,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/sandhub/sandhub/nomad/acl"
+	"github.com/sandhub/sandhub/internal/hostspec"
 )
 
 const nomadAddress = "https://127.0.0.1:4646"
@@ -79,7 +77,7 @@ plugin "docker" {
 `
 
 func (m *machine) nomadFiles() ([]file, error) {
-	name, bind, advertise, server := "hub", "127.0.0.1", "127.0.0.1", "127.0.0.1"
+	name, bind, advertise, server := hostspec.HubNode, "127.0.0.1", "127.0.0.1", "127.0.0.1"
 	if m.invited != nil {
 		name, server = m.invited.Name, m.invited.Server
 	} else if m.clustered() {
@@ -165,81 +163,6 @@ func (m *machine) spreadStep() step {
 			})
 		},
 	}
-}
-
-func (m *machine) tokenStep() step {
-	return step{
-		name: "make Nomad's policies and tokens",
-		done: func(ctx context.Context) bool {
-			return withNomad(m.record.NomadTokens.Management, m.checkTokens) == nil
-		},
-		apply: func(ctx context.Context) error {
-			// The secret is chosen and kept first, so that no interruption can lose it.
-			if m.record.NomadTokens.Management == "" {
-				m.record.NomadTokens.Management = newUUID()
-			}
-			if err := m.save(); err != nil {
-				return err
-			}
-			return await(ctx, time.Minute, func() error { return withNomad(m.record.NomadTokens.Management, m.makeTokens) })
-		},
-	}
-}
-
-func newUUID() string {
-	b := make([]byte, 16)
-	_, _ = rand.Read(b)
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
-
-type role struct {
-	name, rules string
-	token       *string
-}
-
-func (m *machine) roles() []role {
-	return []role{{"sandhub-hub", acl.Hub, &m.record.NomadTokens.Hub}, {"sandhub-node", acl.Node, &m.record.NomadTokens.Node}}
-}
-
-func works(token string) bool {
-	return token != "" && withNomad(token, func(client *nomad.Client) error {
-		_, _, err := client.ACLTokens().Self(nil)
-		return err
-	}) == nil
-}
-
-func (m *machine) checkTokens(client *nomad.Client) error {
-	for _, r := range m.roles() {
-		if policy, _, err := client.ACLPolicies().Info(r.name, nil); err != nil || policy.Rules != r.rules || !works(*r.token) {
-			return errors.Join(fmt.Errorf("%s is not as it should be", r.name), err)
-		}
-	}
-	return nil
-}
-
-func (m *machine) makeTokens(client *nomad.Client) error {
-	if !works(m.record.NomadTokens.Management) {
-		if _, _, err := client.ACLTokens().BootstrapOpts(m.record.NomadTokens.Management, nil); err != nil {
-			return err
-		}
-	}
-	for _, r := range m.roles() {
-		if _, err := client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: r.name, Rules: r.rules}, nil); err != nil {
-			return err
-		}
-		if works(*r.token) {
-			continue
-		}
-		token, _, err := client.ACLTokens().Create(&nomad.ACLToken{Name: r.name, Type: "client", Policies: []string{r.name}}, nil)
-		if err != nil {
-			return err
-		}
-		*r.token = token.SecretID
-		if err := m.save(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // nodeIsFit asks the servers, since it is they who must know.

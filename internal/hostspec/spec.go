@@ -58,6 +58,9 @@ type Secrets struct {
 	Join string `json:"join,omitempty"`
 }
 
+// HubNode is the name of the node on the hub's own machine.
+const HubNode = "hub"
+
 var nodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
 // Check refuses what is wrong on any machine. It does not read Config.
@@ -73,7 +76,7 @@ func (s Settings) Check(secrets Secrets) error {
 		`address %q is not an IP address. In a cluster, write the one at which the other machines reach this one, such as "10.0.0.7".`, s.Address)
 	refuse(secrets.Join != "" && len(s.Nodes) > 0, "a further node has no nodes of its own. List them on the hub.")
 	for _, name := range s.Nodes {
-		refuse(!nodeName.MatchString(name) || name == "hub", `nodes %q is not a node's name. Write lower-case letters, digits and dashes, such as "node-1".`, name)
+		refuse(!nodeName.MatchString(name) || name == HubNode, `nodes %q is not a node's name. Write lower-case letters, digits and dashes, such as "node-1".`, name)
 	}
 	for _, class := range s.Runtimes {
 		refuse(!slices.Contains(profile.RuntimeClasses, class), `runtimes %q does not exist. Write "kata", "gvisor" or "runc".`, class)
@@ -84,6 +87,21 @@ func (s Settings) Check(secrets Secrets) error {
 	}
 	refuse(secrets.Join != "" && secrets.Cloud != Cloud{}, "a further node needs no cloud credentials. Give them to the hub.")
 	return errors.Join(append(problems, secrets.Cloud.check())...)
+}
+
+// CheckRevoked refuses a Config's revoked_nodes if they contradict the rest.
+func (s Settings) CheckRevoked(revoked []string, secrets Secrets) error {
+	for _, name := range revoked {
+		switch {
+		case secrets.Join != "":
+			return errors.New("a further node has no revoked_nodes. List them on the hub.")
+		case name == HubNode:
+			return fmt.Errorf("revoked_nodes %q is the hub's own machine, which holds every key. Set up a new hub instead.", name)
+		case slices.Contains(s.Nodes, name):
+			return fmt.Errorf("%q is in both nodes and revoked_nodes. Take it out of nodes, and give a machine that replaces it another name.", name)
+		}
+	}
+	return nil
 }
 
 // CheckWarehouse refuses a folder that a service cannot be given.

@@ -23,6 +23,18 @@ func (f Folder) Node(name string) (Files, error) {
 	return f.issue("node-"+name, func(a Authority) (Pair, error) { return a.Node(name) })
 }
 
+// Nodes names those that have a certificate.
+func (f Folder) Nodes() (names []string) {
+	entries, _ := os.ReadDir(string(f))
+	for _, entry := range entries {
+		holder, isCert := strings.CutSuffix(entry.Name(), ".pem")
+		if name, isNode := strings.CutPrefix(holder, "node-"); isCert && isNode {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (f Folder) issue(holder string, issue func(Authority) (Pair, error)) (Files, error) {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return Files{}, err

@@ -14,6 +14,7 @@ type NodeState string
 
 // The states. A node has the first that applies.
 const (
+	NodeRevoked    NodeState = "revoked"
 	NodeDown       NodeState = "down"
 	NodeNoDocker   NodeState = "no-docker"
 	NodeNoAgent    NodeState = "no-agent"

@@ -31,6 +31,9 @@ type Client struct {
 	// Address, if set, is used in place of Socket.
 	Address string
 	TLS     *tls.Config
+
+	// Barred, if set, is the error of every call, and nothing is dialled.
+	Barred *sandbox.Failure
 }
 
 // PrepareImage makes an image ready. The error is a *sandbox.Failure if it never will be.
@@ -157,6 +160,8 @@ func (c Client) connect(ctx context.Context) (*stream, error) {
 func (c Client) dial(ctx context.Context) (conn net.Conn, err error) {
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	switch {
+	case c.Barred != nil:
+		err = new(*c.Barred) // callers add to a failure
 	case c.Address == "":
 		if conn, err = dialer.DialContext(ctx, "unix", c.Socket); err != nil {
 			err = fmt.Errorf("the node agent cannot be reached (check that `sandhub node` runs, and that the hub is in its socket_group; on another machine, it needs listen and tls): %w", err)
