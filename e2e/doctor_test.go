@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,23 +24,30 @@ import (
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-// runDoctor checks the exit status too.
-func runDoctor(t *testing.T, endpoint string) map[string]doctor.Result {
+// doctorResults checks the exit status too.
+func doctorResults(t *testing.T, count int, endpoint string, args ...string) []doctor.Result {
 	t.Helper()
-	cmd := exec.Command(rig.Path("bin/sandhub"), "doctor", "--json", "--endpoint", endpoint)
+	cmd := exec.Command(rig.Path("bin/sandhub"), append([]string{"doctor", "--json", "--endpoint", endpoint}, args...)...)
 	cmd.Env = append(os.Environ(), rig.Secrets...)
 	out, err := cmd.Output()
 	var report struct{ Checks []doctor.Result }
-	if json.Unmarshal(out, &report) != nil || len(report.Checks) != 6 {
+	if json.Unmarshal(out, &report) != nil || len(report.Checks) != count {
 		t.Fatalf("%v: %s", err, out)
 	}
-	results, failed := map[string]doctor.Result{}, false
-	for _, r := range report.Checks {
-		results[r.Check] = r
-		failed = failed || r.Status == doctor.Failed
-	}
-	if failed != (err != nil) {
+	if failed := slices.ContainsFunc(report.Checks, func(r doctor.Result) bool { return r.Status == doctor.Failed }); failed != (err != nil) {
 		t.Errorf("the doctor ended with %v after: %s", err, out)
+	}
+	return report.Checks
+}
+
+// runDoctor returns the results on a hub with one node, by check.
+func runDoctor(t *testing.T, endpoint string) map[string]doctor.Result {
+	t.Helper()
+	results := map[string]doctor.Result{}
+	for _, r := range doctorResults(t, 6, endpoint) {
+		if results[r.Check] = r; (r.Node == "near") == (r.Check == doctor.CapacityCheck) {
+			t.Errorf("%+v names the wrong node", r)
+		}
 	}
 	return results
 }
@@ -62,8 +70,9 @@ func labWith(fields string) string {
 
 func TestTheDoctorPassesASoundHubAndLeavesNothing(t *testing.T) {
 	hub := rig.OnNomad(t, labWith(""))
-	// As on a node that is yet to be upgraded, whose probe lacks this attempt.
-	results := runDoctor(t, meddle(t, hub, func(*api.ProfileSpec) {}, func(r *http.Request) { r.URL.Path = strings.Replace(r.URL.Path, "/free", "/unknown", 1) }))
+	// As with a hub and a node that are yet to be upgraded: the one lists no nodes, and the other's probe lacks an attempt.
+	older := strings.NewReplacer("/api/nodes", "/api/unknown", "/free", "/unknown")
+	results := runDoctor(t, meddle(t, hub, func(*api.ProfileSpec) {}, func(r *http.Request) { r.URL.Path = older.Replace(r.URL.Path) }))
 	for _, r := range results {
 		expectResult(t, r, doctor.Passed)
 	}

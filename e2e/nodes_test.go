@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/doctor"
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/rig"
 )
@@ -37,6 +38,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	far.StartAgent("other", true)
 	thrifty := join("spot")
 	thrifty.waitsFor("certificate is for [sandhub://node/other]")
+	expectResult(t, doctorResults(t, 1, hub.URL, "--node", "far")[0], doctor.Failed, "agent does not serve")
 
 	t.Log("a spot profile goes to the spot node, and no other does, though it has room")
 	far.StartAgent("far", true)
@@ -66,6 +68,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	join("small").runsOn("near")
 	ada.ends("node-lost", "was lost")
 	farShell.AwaitClose()
+	expectResult(t, doctorResults(t, 1, hub.URL, "--node", "far")[0], doctor.Failed, "Nomad does not hear")
 	ada.Post("/hub/restart", url.Values{"sandbox": {lost.ID}})
 	ada.runsOn("near")
 
@@ -74,12 +77,24 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	far.AwaitNomad("{{.Status}}", "ready")
 	expectEmpty(t, far)
 
+	t.Log("the doctor checks both nodes, though Nomad would choose the emptier")
+	awaitNode(t, hub, "far", "ready")
+	results := doctorResults(t, 11, hub.URL)
+	for i, r := range results[:10] {
+		node := []string{"far", "near"}[i/5]
+		if expectResult(t, r, doctor.Passed); r.Node != node || (r.Check == "kernel" && !strings.Contains(r.Detail, "node "+node)) {
+			t.Errorf("%+v is not of %s", r, node)
+		}
+	}
+	expectResult(t, results[10], doctor.Failed, "spot: none fits")
+
 	t.Log("a drain ends a sandbox long before its deadline")
 	bob := join("big")
 	drained := bob.runsOn("far")
 	rig.Run(t, "nomad", "node", "drain", "-enable", "-deadline", "1h", "-detach", "-yes", far.ID)
 	bob.ends("node-drained", "taken out of service")
 	expectEmpty(t, far)
+	expectResult(t, doctorResults(t, 1, hub.URL, "--node", "far")[0], doctor.Skipped)
 
 	nearShell.Expect("echo still-$kept", "still-42")
 

@@ -23,13 +23,23 @@ func (r *Runner) candidates(ctx context.Context, d demand) ([]node, error) {
 	return nodes, nil
 }
 
+// A downError says that the nodes which suit a sandbox are down. A start waits for them.
+type downError string
+
+func (e downError) Error() string { return string(e) }
+
 // choose narrows the nodes step by step, so that it can say which step left none.
 func (d demand) choose(all []node) ([]node, error) {
+	if d.node != "" {
+		if all = only(all, func(n node) bool { return n.name == d.node }); len(all) == 0 {
+			return nil, fail(sandbox.NoNode, "No node is called %q. See `sandhub nodes`.", d.node)
+		}
+	}
 	nodes := only(all, func(n node) bool { return slices.Contains(n.runtimes, d.runtime) })
 	if len(nodes) == 0 {
 		// While Docker is down, Nomad may not know a node's runtimes.
 		if i := slices.IndexFunc(all, func(n node) bool { return n.fit && n.dockerDown }); i >= 0 {
-			return nil, fmt.Errorf("node %s cannot reach Docker", all[i].name)
+			return nil, downError(fmt.Sprintf("node %s cannot reach Docker", all[i].name))
 		}
 		return nil, fail(sandbox.NoNode, "No node has the Docker runtime %q. Register it with Docker, or choose another runtime_class.", d.runtime)
 	}
@@ -63,7 +73,7 @@ func (d demand) choose(all []node) ([]node, error) {
 	}
 	up := only(nodes, func(n node) bool { return n.up && !n.dockerDown })
 	if len(up) == 0 {
-		return nil, fmt.Errorf("node %s, or its Docker, is down, and no other can run this sandbox", nodes[0].name)
+		return nil, downError(fmt.Sprintf("node %s, or its Docker, is down, and no other can run this sandbox", nodes[0].name))
 	}
 	slices.SortFunc(up, func(a, b node) int { return cmp.Compare(a.id, b.id) })
 	return up, nil

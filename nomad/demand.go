@@ -24,6 +24,7 @@ type demand struct {
 	spot     bool
 	gpu      *regexp.Regexp // matches the models that will do; nil for no GPU
 	gpuType  string
+	node     string // the name of the only one that will do, if any
 }
 
 func (r *Runner) demandOf(spec sandbox.Spec) (demand, error) {
@@ -44,6 +45,9 @@ func (r *Runner) demandOf(spec sandbox.Spec) (demand, error) {
 		runtime: runtimePrefix + class, spot: spec.Spot,
 		milliCPU: cmp.Or(limits.MilliCPUReserve, limits.MilliCPU),
 		memoryMB: max((limits.MemoryBytes+mebibyte-1)/mebibyte, minMemoryMB),
+	}
+	if spec.Image == sandbox.ProbeImage {
+		d.node = spec.Env[sandbox.ProbeNodeVariable]
 	}
 	if spec.GPU {
 		d.gpu, d.gpuType = modelPattern(spec.GPUType), spec.GPUType

@@ -4,7 +4,23 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
+
+// Any other error fails the count for every profile.
+func TestAProfileWhoseNodesAreDownHasNoRoomWhileOthersWork(t *testing.T) {
+	r := fakeAgents(t, nil)
+	down := fitNode("a")
+	down.spot, down.up = true, false
+	r.nodes["a"] = down
+	for _, want := range []sandbox.Cause{retry, sandbox.NoNode} {
+		if _, err := r.Room(t.Context(), sandbox.Spec{Spot: true, Limits: someLimits}); causeOf(err) != want {
+			t.Errorf("with %d nodes: %#v", len(r.nodes), err)
+		}
+		r.nodes["b"] = fitNode("b")
+	}
+}
 
 func TestOnlyNodesThatCouldStartASandboxCountAsRoom(t *testing.T) {
 	dead := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }

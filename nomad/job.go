@@ -78,9 +78,9 @@ func priority(spec sandbox.Spec) *int {
 	return nil
 }
 
-// affinities keep the doctor's sandboxes on one node, as peers, where Nomad would spread them.
+// affinities keep together, as peers, the sandboxes of a doctor that is too old to name a node.
 func affinities(spec sandbox.Spec, p placement) []*api.Affinity {
-	if spec.Image != sandbox.ProbeImage {
+	if spec.Image != sandbox.ProbeImage || p.node != "" {
 		return nil
 	}
 	// Against the others, since an emptier node could outweigh a preference for the one.

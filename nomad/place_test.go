@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/config"
@@ -42,6 +43,21 @@ func TestOnlyHopelessStartsFail(t *testing.T) {
 		test.change(&n)
 		if _, err := someDemand.choose([]node{n}); causeOf(err) != test.want {
 			t.Errorf("%s: got %#v, want %q", name, err, test.want)
+		}
+	}
+}
+
+func TestOnlyTheProbeCanBePinnedToANode(t *testing.T) {
+	r := fakeAgents(t, map[string]http.HandlerFunc{"a": having("1"), "b": having("1")})
+	for _, test := range []struct {
+		image, node string
+		want        []string
+	}{
+		{sandbox.ProbeImage, "b", []string{"b"}}, {sandbox.ProbeImage, "c", nil}, {sandbox.ProbeImage, "", []string{"a", "b"}}, {"lab", "b", []string{"a", "b"}},
+	} {
+		p, err := r.place(t.Context(), sandbox.Spec{Image: test.image, Limits: someLimits, Env: map[string]string{sandbox.ProbeNodeVariable: test.node}}, func() {})
+		if !slices.Equal(p.nodeIDs, test.want) || isHopeless(err) != (test.want == nil) {
+			t.Errorf("%+v: got %q, %v", test, p.nodeIDs, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -25,6 +26,10 @@ func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, err
 		return sandbox.Room{}, err
 	}
 	nodes, err := r.candidates(ctx, d)
+	// One profile's nodes must not hide the room that others have.
+	if _, down := errors.AsType[downError](err); down && r.anyNodeWorks(ctx) {
+		err = fail(sandbox.NoNode, "For now, %v. See `sandhub nodes`.", err)
+	}
 	if err == nil {
 		nodes, err = r.ableToStart(ctx, nodes, spec.Image)
 	}
@@ -33,6 +38,11 @@ func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, err
 	}
 	allocs, err := r.liveAllocs(ctx)
 	return r.countRoom(d, nodes, allocs), err
+}
+
+func (r *Runner) anyNodeWorks(ctx context.Context) bool {
+	nodes, _ := r.knownNodes(ctx)
+	return slices.ContainsFunc(nodes, func(n node) bool { return n.fit && n.up && !n.dockerDown })
 }
 
 // ableToStart returns the nodes that have an image or, if none has, those that a start would ask to pull it.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,11 +18,11 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var o operator
-	var file string
+	var file, node string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a deployed hub by starting real sandboxes",
-		Long:  "Check a deployed hub by starting real sandboxes. It needs the hub's SANDHUB_API_TOKEN.",
+		Long:  "Check a deployed hub by starting real sandboxes on every node. It needs the hub's SANDHUB_API_TOKEN.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if file != "" && o.endpoint == "" {
@@ -33,10 +32,11 @@ func doctorCommand() *cobra.Command {
 				}
 				o.endpoint = cfg.URL.String()
 			}
-			return runDoctor(cmd, o.hub(), o.asJSON)
+			return runDoctor(cmd, o.hub(), node, o.asJSON)
 		},
 	}
 	cmd.Flags().StringVar(&file, "config", "", "take the hub's URL from its HCL file")
+	cmd.Flags().StringVar(&node, "node", "", "check only the node of this `name`")
 	return o.addFlags(cmd)
 }
 
@@ -46,9 +46,9 @@ type doctorReport struct {
 	Checks []doctor.Result `json:"checks"`
 }
 
-func runDoctor(cmd *cobra.Command, hub *api.Client, asJSON bool) error {
+func runDoctor(cmd *cobra.Command, hub *api.Client, node string, asJSON bool) error {
 	report, failed := doctorReport{Checks: []doctor.Result{}}, 0
-	err := doctor.Run(cmd.Context(), hub, func(r doctor.Result) {
+	err := doctor.Run(cmd.Context(), hub, node, func(r doctor.Result) {
 		report.Checks = append(report.Checks, r)
 		if r.Status == doctor.Failed {
 			failed++
@@ -70,10 +70,7 @@ func runDoctor(cmd *cobra.Command, hub *api.Client, asJSON bool) error {
 }
 
 func printResult(out io.Writer, r doctor.Result) {
-	if r.Runtime != "" {
-		r.Check += " (" + r.Runtime + ")"
-	}
-	_, _ = fmt.Fprintf(out, "%s  %-9s  %s\n", strings.ToUpper(string(r.Status)), r.Check, r.Detail)
+	_, _ = fmt.Fprintln(out, r)
 	if r.Fix != "" {
 		_, _ = fmt.Fprintf(out, "      Fix: %s\n", r.Fix)
 	}

@@ -8,6 +8,8 @@ type Node struct {
 	Spot     bool     `json:"spot,omitempty"`
 	Runtimes []string `json:"runtimes" nullable:"false" doc:"The values of runtime_class that it can run."`
 
+	LacksDefaultRuntime bool `json:"lacksDefaultRuntime,omitempty" doc:"The hub's own runtime_class is not among them."`
+
 	Sandboxes int `json:"sandboxes" doc:"How many of this hub's it has."`
 
 	CPU            float64 `json:"cpu" doc:"The cores that can be reserved."`

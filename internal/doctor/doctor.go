@@ -8,7 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 )
@@ -16,7 +20,7 @@ import (
 // A Status is how a check came out.
 type Status string
 
-// A check is skipped only for want of room, which is no failure.
+// A check is skipped for want of room, or on a node that is out of service. That is no failure.
 const (
 	Passed  Status = "pass"
 	Failed  Status = "fail"
@@ -26,6 +30,7 @@ const (
 // A Result is the outcome of one check.
 type Result struct {
 	Check   string `json:"check"`
+	Node    string `json:"node,omitempty"`
 	Runtime string `json:"runtimeClass,omitempty"` // if a profile names one
 	Spot    bool   `json:"spot,omitempty"`
 	Status  Status `json:"status"`
@@ -34,6 +39,21 @@ type Result struct {
 
 	// SharedKernel marks the failure that every runc sandbox has, and that an operator may have accepted.
 	SharedKernel bool `json:"-"`
+}
+
+// String is the result as a line, without its fix.
+func (r Result) String() string {
+	if r.Runtime != "" {
+		r.Check += " (" + r.Runtime + ")"
+	}
+	return fmt.Sprintf("%s  %-9s  %s", strings.ToUpper(string(r.Status)), label(r.Check, r.Node), r.Detail)
+}
+
+func label(check, node string) string {
+	if node == "" {
+		return check
+	}
+	return fmt.Sprintf("%-9s  %s", check, node)
 }
 
 // A finding is an error that says how a check came out.
@@ -55,79 +75,106 @@ const checkTime = 6 * time.Minute
 
 const vmCheck = "vm"
 
-// Run reports each result as it comes, and a line of progress while one is slow to
-// come. Its error is for a hub that it cannot examine at all, or for definitions
-// of its own that it could not remove.
-func Run(ctx context.Context, hub *api.Client, report func(Result), progress func(string)) (err error) {
+// CapacityCheck is the one check that is of the whole cluster.
+const CapacityCheck = "capacity"
+
+// nodesAtOnce is under a hub's default max_starts, so that people still get a turn.
+const nodesAtOnce = 8
+
+// Run checks every node, or only the one that is named. It reports the results
+// node by node, and a line of progress while one is slow to come; those calls do
+// not overlap. Its error is for a hub that it cannot examine at all, or for
+// definitions of its own that it could not remove.
+func Run(ctx context.Context, hub *api.Client, node string, report func(Result), progress func(string)) error {
 	profiles, err := removeLeftovers(ctx, hub)
 	if err != nil {
 		return err
 	}
-	// The room is counted before the doctor takes any.
-	quiet := new(pace).narrate(ctx, "capacity", progress)
-	capacity, capacityErr := checkCapacity(ctx, hub)
-	quiet()
+	var speaking sync.Mutex
+	say := func(line string) {
+		speaking.Lock()
+		defer speaking.Unlock()
+		progress(line)
+	}
+	var capacity Result
+	if node == "" {
+		// The room is counted before the doctor takes any.
+		quiet := new(pace).narrate(ctx, CapacityCheck, say)
+		detail, err := checkCapacity(ctx, hub)
+		quiet()
+		capacity = result(CapacityCheck, setting{}, detail, err)
+	}
+	targets, err := findTargets(ctx, hub, settings(profiles), node)
+	if err != nil {
+		return err
+	}
 
-	for _, where := range settings(profiles) {
+	results, errs := make([]chan Result, len(targets)), make([]error, len(targets))
+	for i, t := range targets {
+		results[i] = make(chan Result, 1+len(t.settings)*len(checks)) // so that none waits to be reported
+	}
+	go func() {
+		var examining errgroup.Group
+		examining.SetLimit(nodesAtOnce)
+		for i, t := range targets {
+			examining.Go(func() error {
+				defer close(results[i])
+				errs[i] = t.examine(ctx, hub, results[i], say)
+				return nil
+			})
+		}
+	}()
+	for _, ofNode := range results {
+		for r := range ofNode {
+			speaking.Lock()
+			report(r)
+			speaking.Unlock()
+		}
+	}
+	if node == "" {
+		report(capacity)
+	}
+	return errors.Join(errs...)
+}
+
+var checks = []struct {
+	name string
+	run  func(*visit, context.Context) (string, error)
+}{
+	{"kernel", (*visit).checkKernel}, {vmCheck, (*visit).checkVM}, {"network", (*visit).checkNetwork},
+	{"ownership", (*visit).checkOwnership}, {"idle", (*visit).checkIdle}, {"limits", (*visit).checkLimits},
+}
+
+func (t target) examine(ctx context.Context, hub *api.Client, results chan<- Result, progress func(string)) (err error) {
+	if t.why != nil {
+		results <- result(nodeCheck, setting{node: t.node}, "", t.why)
+	}
+	for _, where := range t.settings {
 		v := &visit{hub: hub, setting: where, sandboxes: map[role]started{}}
-		for _, check := range []struct {
-			name string
-			run  func(context.Context) (string, error)
-		}{
-			{"kernel", v.checkKernel}, {vmCheck, v.checkVM}, {"network", v.checkNetwork}, {"ownership", v.checkOwnership},
-			{"idle", v.checkIdle}, {"limits", v.checkLimits},
-		} {
+		for _, check := range checks {
 			if check.name == vmCheck && !v.inVM {
 				continue
 			}
-			quiet := v.narrate(ctx, check.name, progress)
-			detail, err := v.unlessInTheWay(ctx, check.run)
+			quiet := v.narrate(ctx, label(check.name, t.node), progress)
+			detail, err := v.unlessInTheWay(ctx, func(ctx context.Context) (string, error) { return check.run(v, ctx) })
 			quiet()
-			report(result(check.name, where, detail, err))
+			where.node = cmp.Or(t.node, v.ranOn)
+			results <- result(check.name, where, detail, err)
 		}
 		err = errors.Join(err, v.dismissAll(ctx))
 	}
-	report(result("capacity", setting{}, capacity, capacityErr))
 	return err
 }
 
 func result(check string, where setting, detail string, err error) Result {
-	r := Result{Check: check, Runtime: where.runtimeClass, Spot: where.spot, Status: Passed, Detail: detail}
+	r := Result{Check: check, Node: where.node, Runtime: where.runtimeClass, Spot: where.spot, Status: Passed, Detail: detail}
 	if found, ok := errors.AsType[*finding](err); ok {
 		r.Status, r.Detail, r.Fix = found.status, found.detail, found.fix
 	} else if err != nil {
 		r.Status, r.Detail, r.Fix = Failed, err.Error(), "See the logs of the hub and the node agent."
 	}
 	r.SharedKernel = errors.Is(err, errSharedKernel)
-	if r.Spot {
-		r.Detail = "On spot nodes: " + r.Detail
-	}
 	return r
-}
-
-// A setting is what decides where a sandbox runs.
-type setting struct {
-	runtimeClass string // "" for the hub's default
-	spot         bool
-}
-
-// settings lists those that the profiles use.
-func settings(profiles []api.Profile) []setting {
-	var all []setting
-	for _, p := range profiles {
-		s := setting{spot: p.Spot != nil && *p.Spot}
-		if p.RuntimeClass != nil {
-			s.runtimeClass = *p.RuntimeClass
-		}
-		if !slices.Contains(all, s) {
-			all = append(all, s)
-		}
-	}
-	if len(all) == 0 {
-		return []setting{{}}
-	}
-	slices.SortStableFunc(all, func(a, b setting) int { return cmp.Compare(a.runtimeClass, b.runtimeClass) })
-	return all
 }
 
 var errInTheWay = skip("the cluster is full, and people are waiting for room")

@@ -39,7 +39,8 @@ const (
 type visit struct {
 	setting
 	pace
-	inVM      bool // as the check of the kernel found
+	inVM      bool   // as the check of the kernel found
+	ranOn     string // the node of its latest sandbox
 	hub       *api.Client
 	sandboxes map[role]started
 }
@@ -59,6 +60,9 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 		began := time.Now()
 		if s.guest, s.err = v.start(ctx, s.name, v.profile(r)); s.err == nil {
 			v.sawStart(time.Since(began))
+			if v.ranOn = s.guest.sandbox.Node; v.node != "" && v.ranOn != "" && v.ranOn != v.node {
+				s.err = skip("the hub put the doctor's sandbox on " + v.ranOn + ", as one of an earlier release may")
+			}
 		}
 		v.doing("checking")
 		v.sandboxes[r] = s
@@ -72,6 +76,9 @@ func (v *visit) profile(r role) api.ProfileSpec {
 		CPU:        new("750m"), // a VM then has one CPU, and boots sooner
 		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
+	}
+	if v.node != "" {
+		spec.Env = map[string]string{sandbox.ProbeNodeVariable: v.node}
 	}
 	switch r {
 	case sleeper:
@@ -92,8 +99,14 @@ func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(capacity, func(c api.Capacity) bool { return c.Profile == name && c.Total > 0 && c.Free == 0 }) {
-		return nil, errFull
+	for _, c := range capacity {
+		switch {
+		case c.Profile != name:
+		case c.Problem != "" && v.node != "": // a start would wait for the node to come back
+			return nil, failure(c.Problem, "A sandbox could not start.")
+		case c.Total > 0 && c.Free == 0:
+			return nil, errFull
+		}
 	}
 	w, err := v.hub.PutWorkshop(ctx, name, api.WorkshopSpec{Profiles: []string{name}, Key: new(rand.Text())})
 	if err != nil {
@@ -102,7 +115,7 @@ func (v *visit) start(ctx context.Context, name string, spec api.ProfileSpec) (*
 	return join(ctx, v.hub, w, &v.pace)
 }
 
-var errFull = skip("the cluster has no room for a sandbox")
+var errFull = skip("there is no room for a sandbox")
 
 // capacityOf is patient, since a node that has just been set up takes some
 // seconds to be known to Nomad's scheduler.

@@ -10,7 +10,7 @@ type Cluster interface {
 	Runner
 
 	// Room counts the sandboxes of one shape that fit. The error is a *Failure
-	// if none ever could.
+	// if none could until a node is added or mended.
 	Room(ctx context.Context, spec Spec) (Room, error)
 
 	// ImageID returns the id of the image that a new sandbox would start from now.
@@ -53,3 +53,6 @@ type VMSurvey struct {
 // ProbeImage names an image that each node makes by itself. It holds only the
 // node's own sandhub binary, as /sandhub.
 const ProbeImage = "localhost/sandhub-probe"
+
+// ProbeNodeVariable, in the Env of a sandbox of ProbeImage, names the only node that may run it.
+const ProbeNodeVariable = "DOCTOR_NODE"

@@ -22,7 +22,9 @@ func (f *Fleet) Capacity(ctx context.Context) ([]api.Capacity, error) {
 	}
 	all := []api.Capacity{}
 	for _, p := range f.Catalog.Profiles() {
-		room, err := cluster.Room(ctx, f.shape(p))
+		spec := f.shape(p)
+		spec.Env = p.Spec.Env // which may pin the doctor's to a node
+		room, err := cluster.Room(ctx, spec)
 		capacity := api.Capacity{Profile: p.Name, Default: p.Name == f.Config.DefaultProfile, Total: room.Total, Free: room.Free, LimitBy: room.LimitBy}
 		if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
 			capacity.Problem = failure.Detail

@@ -38,6 +38,7 @@ func (f *Fleet) Nodes(ctx context.Context) ([]api.Node, error) {
 			Name: n.Name, State: string(n.State), Problem: n.Problem, Spot: n.Spot, Runtimes: append([]string{}, n.Runtimes...), Sandboxes: n.Sandboxes,
 			CPU: float64(n.MilliCPU) / 1000, CPUReserved: float64(n.MilliCPUReserved) / 1000, MemoryBytes: n.MemoryBytes, MemoryReserved: n.MemoryReserved,
 			DiskBytes: n.DiskBytes, DiskFreeBytes: n.DiskFreeBytes, LacksImages: n.LacksImages,
+			LacksDefaultRuntime: f.Config.Nomad != nil && !slices.Contains(n.Runtimes, f.Config.Nomad.RuntimeClass),
 		})
 	}
 	return all, nil
