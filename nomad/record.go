@@ -24,6 +24,7 @@ type record struct {
 	alloc     *api.AllocationListStub // the first; any later one is a replacement
 	submitted *submission             // nil until Start is called
 	imageID   string
+	renewed   time.Time      // when its derived image was last asked for, while it waited
 	status    sandbox.Status // as last reported
 	ended     bool           // though its output may still be on the way
 	stopped   bool

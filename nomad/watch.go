@@ -33,6 +33,7 @@ func (r *Runner) Watch(ctx context.Context, report func(sandbox.Status)) {
 		go r.keepFollowing(following)
 		go repeat(following, r.widenBlocked)
 		go repeat(following, r.removeLeftovers)
+		go repeat(following, r.renewDerived)
 	}
 	r.mu.Unlock()
 

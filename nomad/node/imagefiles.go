@@ -11,7 +11,10 @@ import (
 	"github.com/moby/moby/client"
 )
 
-const maxImageFileBytes = 4 << 20
+const (
+	maxImageFileBytes = 4 << 20
+	neverStarted      = "/never-started"
+)
 
 // imageFiles reaches an image's files through a container that is never started.
 type imageFiles struct {
@@ -27,7 +30,7 @@ func openImage(ctx context.Context, docker *client.Client, image client.ImageIns
 		notVolumes[path] = ""
 	}
 	created, err := docker.ContainerCreate(ctx, client.ContainerCreateOptions{
-		Config:     &container.Config{Image: image.ID, Entrypoint: []string{"/never-started"}},
+		Config:     &container.Config{Image: image.ID, Entrypoint: []string{neverStarted}},
 		HostConfig: &container.HostConfig{NetworkMode: "none", Tmpfs: notVolumes},
 	})
 	if err != nil {

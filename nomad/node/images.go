@@ -21,6 +21,7 @@ import (
 
 const (
 	defaultWorkDir = "/home/sandbox"
+	derivedName    = "localhost/sandhub-derived"
 	imageTimeout   = 30 * time.Minute
 )
 
@@ -31,10 +32,13 @@ type images struct {
 
 	mu       sync.Mutex
 	accounts map[string]account // by image id
+
+	pruning sync.Mutex
+	wanted  map[string]time.Time // when each derived image last was, by name
 }
 
 func newImages(docker *client.Client) *images {
-	return &images{docker: docker, accounts: map[string]account{}}
+	return &images{docker: docker, accounts: map[string]account{}, wanted: map[string]time.Time{}}
 }
 
 func (i *images) prepare(ctx context.Context, req agent.ImageRequest) (agent.Image, error) {
@@ -59,7 +63,8 @@ func (i *images) prepare(ctx context.Context, req agent.ImageRequest) (agent.Ima
 		return image, nil
 	}
 	// A name, unlike an id, is the same on every node and is found again after a restart.
-	image.Ref = fmt.Sprintf("localhost/sandhub-derived:%.16x", sha256.Sum256([]byte(base.ID+image.User+image.WorkDir)))
+	image.Ref = fmt.Sprintf("%s:%.16x", derivedName, sha256.Sum256([]byte(base.ID+image.User+image.WorkDir)))
+	i.want(image.Ref, time.Now())
 	return image, i.share(ctx, image.Ref, func(ctx context.Context) error {
 		if _, err := i.docker.ImageInspect(ctx, image.Ref); !errdefs.IsNotFound(err) {
 			return err

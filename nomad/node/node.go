@@ -133,6 +133,7 @@ func (s *server) takeCharge(ctx context.Context, background *sync.WaitGroup) {
 	background.Go(func() { s.guard.enforce(ctx) })
 	background.Go(func() { persist(ctx, s.log, "keeping disk limits in force", s.keepQuotas) })
 	background.Go(func() { s.pruneEnvironments(ctx) })
+	background.Go(func() { s.pruneImages(ctx) })
 	background.Go(func() { persist(ctx, s.log, "watching the firewall", s.guard.watch) })
 	background.Go(func() { persist(ctx, s.log, "following Docker's networks", s.followNetworks) })
 }
