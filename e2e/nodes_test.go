@@ -78,7 +78,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	expectEmpty(t, far)
 
 	t.Log("the doctor checks both nodes, though Nomad would choose the emptier")
-	awaitNode(t, hub, "far", "ready")
+	awaitNode(t, hub.API, "far", "ready")
 	results := doctorResults(t, 11, hub.URL)
 	for i, r := range results[:10] {
 		node := []string{"far", "near"}[i/5]
@@ -100,7 +100,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 
 	t.Log("a revoked node loses its sandbox, and does not get the one that was waiting for its room")
 	rig.Run(t, "nomad", "node", "drain", "-disable", "-yes", far.ID)
-	awaitNode(t, hub, "far", "ready")
+	awaitNode(t, hub.API, "far", "ready")
 	bob.Post("/hub/restart", url.Values{"sandbox": {drained.ID}})
 	bob.runsOn("far")
 	carol := join("big")
@@ -110,7 +110,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 		add chain inet count arriving { type filter hook input priority -300; }
 		add rule inet count arriving tcp dport 7443 tcp flags syn counter`)
 	dialled := func() bool { return !strings.Contains(far.Run("nft", "list table inet count"), "packets 0 ") }
-	if awaitNode(t, hub, "far", "ready"); !dialled() {
+	if awaitNode(t, hub.API, "far", "ready"); !dialled() {
 		t.Fatal("the hub does not dial a node that it trusts")
 	}
 	hub.Stop(syscall.SIGKILL)
@@ -124,7 +124,7 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	t.Log("it stays out when it comes back with what it had, also under a later hub")
 	far.StartAgent("far", false)
 	hub.Crash()
-	awaitNode(t, hub, "far", "revoked")
+	awaitNode(t, hub.API, "far", "revoked")
 	rig.Eventually(t, func() error { // by when Nomad would have given its room away
 		if running := rig.Run(t, "nomad", "node", "status", "-allocs", "-filter", "Name == far"); !strings.HasSuffix(running, " 0") {
 			return fmt.Errorf("Nomad has %s", running)
@@ -139,10 +139,10 @@ func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	}
 }
 
-func awaitNode(t *testing.T, hub *rig.Hub, name, state string) {
+func awaitNode(t *testing.T, hub *api.Client, name, state string) {
 	t.Helper()
 	rig.Eventually(t, func() error {
-		nodes, err := hub.API.Nodes(t.Context())
+		nodes, err := hub.Nodes(t.Context())
 		if !slices.ContainsFunc(nodes, func(n api.Node) bool { return n.Name == name && n.State == state }) {
 			return fmt.Errorf("%s is not %s: %+v, %w", name, state, nodes, err)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -82,6 +81,9 @@ func TestOneApplyRevokesANode(t *testing.T) {
 	}
 
 	terraform.Run("apply", "-auto-approve")
+	// The machines share one btrfs, whose quotas the second's Docker turned off when it restarted.
+	server.sh("systemctl restart docker")
+	awaitNode(t, hub, "second", "ready")
 	seated := hubtest.NewBrowser(t, url)
 	seated.Login("spot")
 	seated.Await().Expect(t, 200, "hello")
@@ -98,9 +100,6 @@ func TestOneApplyRevokesANode(t *testing.T) {
 	expectText(t, terraform.Run(append([]string{"apply", "-auto-approve"}, revoked...)...), "1 live sandbox will end, because node second is revoked")
 	seated.Open("/hub/home").Expect(t, 200, "taken out of service")
 	expectText(t, nodeToken(), "403")
-	nodes, err := hub.Nodes(t.Context())
-	if !slices.ContainsFunc(nodes, func(n api.Node) bool { return n.Name == "second" && n.State == "revoked" }) {
-		t.Errorf("got %+v, %v", nodes, err)
-	}
+	awaitNode(t, hub, "second", "revoked")
 	terraform.Run(append([]string{"plan", "-detailed-exitcode"}, revoked...)...)
 }
