@@ -43,7 +43,7 @@ const (
 	TooBig        Cause = "too-big"        // it would not fit on any node, even an empty one
 	StartFailed   Cause = "start-failed"   // anything else that kept its command from running
 	NodeLost      Cause = "node-lost"      // its node stopped answering
-	NodeDrained   Cause = "node-drained"   // its node is being emptied
+	NodeDrained   Cause = "node-drained"   // its node is being emptied, or was revoked
 	NodeRestarted Cause = "node-restarted" // its node was shut down, or rebooted
 	Lost          Cause = "lost"           // it vanished, or was stopped behind the hub's back
 )

@@ -34,6 +34,7 @@ resource "sandhub_host" "hub" {
   images        = var.images
   never_reach   = local.never_reach
   nodes         = keys(var.nodes)
+  revoked_nodes = var.revoked_nodes
 
   warehouse             = var.warehouse
   warehouse_region      = var.warehouse == null ? null : coalesce(var.warehouse_region, data.aws_region.current.region)

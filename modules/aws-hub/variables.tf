@@ -114,6 +114,12 @@ variable "nodes" {
   }
 }
 
+variable "revoked_nodes" {
+  description = "The names of former nodes that are no longer trusted."
+  type        = list(string)
+  default     = null
+}
+
 variable "runtime_class" {
   description = "kata, or gvisor for instance types without KVM."
   type        = string
