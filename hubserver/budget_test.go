@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/abuse"
 	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/internal/sandbox/memory"
@@ -29,17 +30,8 @@ func heapMiB() int {
 	return int(stats.HeapAlloc >> 20)
 }
 
-// emptyHeaders are as short as headers can be, and all different.
-func emptyHeaders(count int) string {
-	var text strings.Builder
-	for i := range count {
-		text.WriteString(string([]byte{'a' + byte(i%26), 'a' + byte(i/26%26), 'a' + byte(i/676%26)}) + strings.Repeat("x", i/17576) + ":\n")
-	}
-	return text.String()
-}
-
 func TestAnAppsHeadersAreChargedToItsSeat(t *testing.T) {
-	head := "HTTP/1.1 200 OK\n" + emptyHeaders(36000)
+	head := "HTTP/1.1 200 OK\n" + abuse.EmptyHeaders(36000)
 	app := func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery == "" {
 			return
@@ -74,7 +66,7 @@ func TestAnAppsHeadersAreChargedToItsSeat(t *testing.T) {
 }
 
 func TestStrangersHeadersTakeOnlySoMuch(t *testing.T) {
-	headers := emptyHeaders(10000)
+	headers := abuse.EmptyHeaders(10000)
 	for name, rest := range map[string]string{"unfinished": "", "with a body to come": "Content-Type: application/x-www-form-urlencoded\nContent-Length: 9\n\n"} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
@@ -92,6 +84,20 @@ func TestStrangersHeadersTakeOnlySoMuch(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOnlyLongHeadsAreReadSlowly(t *testing.T) {
+	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
+		for size, slow := range map[int]bool{7 << 10: false, 60 << 10: true} {
+			began := time.Now()
+			for range 30 {
+				h.Browser().Do("GET", "/hub/health", "", "Filler", strings.Repeat("x", size)).Expect(t, 200)
+			}
+			if took := time.Since(began); took > time.Second != slow {
+				t.Errorf("heads of %d bytes took %v", size, took)
+			}
+		}
+	})
 }
 
 // deaf runs commands that read nothing.

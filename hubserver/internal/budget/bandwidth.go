@@ -40,10 +40,14 @@ func (s Share) pay(size int) {
 		return
 	}
 	s.turn <- struct{}{}
-	for ; size > 0; size -= bulkBurst {
-		time.Sleep(s.limiter.ReserveN(time.Now(), min(size, bulkBurst)).Delay())
-	}
+	wait(s.limiter, size)
 	<-s.turn
+}
+
+func wait(limiter *rate.Limiter, size int) {
+	for ; size > 0; size -= limiter.Burst() {
+		time.Sleep(limiter.ReserveN(time.Now(), min(size, limiter.Burst())).Delay())
+	}
 }
 
 // Conn paces a connection both ways.

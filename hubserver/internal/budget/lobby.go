@@ -12,19 +12,27 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 )
 
 const (
 	lobbySize = 64 << 20
 	connCost  = 20 << 10
+
+	// Parsing takes time, and leaves garbage faster than an eviction frees it. So what
+	// follows the usual head of a request is read slowly, on all connections together.
+	usualHead    = 8 << 10
+	longHeadRate = 1 << 20
 )
 
 // A Lobby bounds what is held for those who have not shown who they are: connections
 // with no request under way, and requests that no account has admitted. It refuses
 // nobody new. When it is full, it turns out the oldest of the crowd that holds most.
 type Lobby struct {
-	evicted func()
+	evicted   func()
+	longHeads *rate.Limiter
 
 	mu     sync.Mutex
 	held   int64
@@ -93,7 +101,9 @@ func (l *Lobby) move(g *guest, cost int64) {
 }
 
 // NewLobby returns an empty one, which calls evicted for each guest that it turns out.
-func NewLobby(evicted func()) *Lobby { return &Lobby{evicted: evicted, crowds: map[likeness]*crowd{}} }
+func NewLobby(evicted func()) *Lobby {
+	return &Lobby{evicted: evicted, longHeads: rate.NewLimiter(longHeadRate, bulkBurst), crowds: map[likeness]*crowd{}}
+}
 
 // Listen puts a listener's connections into the lobby. TLS goes on top of it.
 func (l *Lobby) Listen(listener net.Listener) net.Listener { return lobbyListener{listener, l} }
@@ -128,7 +138,14 @@ type conn struct {
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.update(func() { c.unparsed += int64(n) })
+	var long bool
+	c.update(func() {
+		c.unparsed += int64(n)
+		long = c.requests == 0 && c.unparsed > usualHead
+	})
+	if long {
+		wait(c.guest.lobby.longHeads, n)
+	}
 	return n, err
 }
 
