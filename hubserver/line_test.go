@@ -114,7 +114,28 @@ func TestRestartsInALoopKeepNobodyOut(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		expectLoginWithin(t, h, "next-door", 41*time.Second)
 		expectLoginWithin(t, h, hubtest.Key, 81*time.Second)
+		time.Sleep(time.Minute)
+		expectLoginWithin(t, h, hubtest.Key, 21*time.Second) // by now they are restless
 	})
+}
+
+func TestJobsStartFewerAtOnceWhileSomebodyHasASeat(t *testing.T) {
+	for seated, want := range map[bool]int{false: 5, true: 2} {
+		inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
+			if seated {
+				h.Join()
+			}
+			before := len(h.Memory.Specs())
+			h.Memory.Hold(sandbox.Starting)
+			for range 10 {
+				_, err := h.API.SubmitJob(t.Context(), api.JobSpec{Code: "1"})
+				must(t, err)
+			}
+			if synctest.Wait(); len(h.Memory.Specs())-before != want {
+				t.Errorf("with a seat taken (%v), %d jobs start at once", seated, len(h.Memory.Specs())-before)
+			}
+		})
+	}
 }
 
 func TestPeopleGoBeforeJobsAndUsersTakeTurns(t *testing.T) {

@@ -162,7 +162,11 @@ func (f *Fleet) start(record store.Sandbox, p *profile.Profile) (*Sandbox, error
 	record.ID, record.State, record.CreatedAt = randomName(), api.StateQueued, f.now()
 	record.Profile, record.ProfileSpec, record.Version, record.CostPerHour = p.Name, p.Spec, p.Version, p.CostPerHour(f.Config.CostRates)
 	s := f.newSandbox(record, p)
-	if previous := f.Of(s.Owner); previous != nil && previous.Status().Live() {
+	previous := f.Of(s.Owner)
+	if previous != nil && f.since(previous.Status().CreatedAt) < restlessWithin {
+		s.restartsInARow = previous.restartsInARow + 1
+	}
+	if previous != nil && previous.Status().Live() {
 		s.entitled.Store(previous.entitled.Load())
 		s.heldBack.Store(previous.HeldBack())
 	}

@@ -163,7 +163,7 @@ func (f *Fleet) admit() {
 		begun.noteWantOfRoom(s)
 	}
 	number := 0
-	for _, s := range f.inTurns(wantTurn) {
+	for _, s := range restlessLast(f.inTurns(wantTurn)) {
 		if !begun.hasTurnFor(s, f.Config.MaxStarts) {
 			number++
 			s.moveTo(WantsTurn, number)
@@ -208,12 +208,30 @@ func (f *Fleet) inTurns(all []*Sandbox) []*Sandbox {
 	return ordered
 }
 
+// A seat is restless from its third restart in a row, each within restlessWithin of the one before.
+const restlessWithin = 2 * time.Minute
+
+func (s *Sandbox) restless() bool { return s.restartsInARow >= 3 }
+
+// restlessLast moves them behind all other people.
+func restlessLast(ordered []*Sandbox) []*Sandbox {
+	level := func(s *Sandbox) int {
+		if s.restless() {
+			return 1
+		}
+		return 2 * int(s.party().rank)
+	}
+	slices.SortStableFunc(ordered, func(a, b *Sandbox) int { return cmp.Compare(level(a), level(b)) })
+	return ordered
+}
+
 // jobsYieldFor outlasts the jobs that run. It has an end, since a kernel waits for room even if its owner has left.
 const jobsYieldFor = 5 * time.Minute
 
 // begun is a count of the sandboxes in line that have had their turn.
 type begun struct {
 	starting int
+	seated   bool           // somebody has a seat
 	pulling  map[string]int // by image
 	wantRoom map[roomKey]int
 	lacking  map[string]*Sandbox // by version, a person for whom the cluster has no room
@@ -227,6 +245,9 @@ type roomKey struct {
 
 func (f *Fleet) countBegun() *begun {
 	b := &begun{pulling: map[string]int{}, wantRoom: map[roomKey]int{}, lacking: map[string]*Sandbox{}}
+	for workshop, taken := range f.taken {
+		b.seated = b.seated || (workshop != "" && taken > 0)
+	}
 	for _, s := range f.line {
 		switch status := s.Status(); {
 		case !isClosed(s.admitted):
@@ -267,10 +288,15 @@ func (s *Sandbox) standsInTheWayOf(other *Sandbox) bool {
 	return s.Profile.Spot == other.Profile.Spot && (s.Profile.GPU > 0 || !strings.Contains(other.Status().Lacking, "GPU"))
 }
 
-// hasTurnFor keeps half of the starts for people. A pull holds up only those with
-// the same image, who would otherwise all start at its end.
+// hasTurnFor keeps half of the starts for people, and most of them while a seat is taken, since
+// every start slows its node. A pull holds up only those with the same image, who would otherwise
+// all start at its end.
 func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
-	if s.party().rank != person {
+	switch {
+	case s.party().rank == person && !s.restless():
+	case b.seated:
+		most = (most + 4) / 5
+	default:
 		most = (most + 1) / 2
 	}
 	return b.starting+b.pulling[s.image()] < most

@@ -33,6 +33,8 @@ type Sandbox struct {
 
 	predecessorGone <-chan struct{} // closed once no earlier sandbox of its owner's is on a node; or nil
 
+	restartsInARow int // that led to it
+
 	updating sync.Mutex
 	status   atomic.Pointer[Status]
 
