@@ -40,6 +40,7 @@ func BenchmarkChurn(b *testing.B) {
 			comeAndGo(b, hub)
 			<-pace.C
 		}
+		hub.StopSandboxes()
 		return footprintOf(b, hub)
 	}
 	start := churn(length / 10)
@@ -110,7 +111,6 @@ type footprint map[string]float64
 // footprintOf takes the least of each figure over three garbage collections,
 // which its own requests bring about.
 func footprintOf(b *testing.B, hub *rig.Hub) footprint {
-	hub.StopSandboxes()
 	least := footprint{}
 	for first := -1.0; ; {
 		page := hub.Browser().Do("GET", "/metrics", "", "Authorization", "Bearer "+hubtest.Token).Expect(b, 200)

@@ -43,6 +43,13 @@ func trivialApp(b *testing.B) string {
 	return app
 }
 
+// imageWith returns the testbed's image, with the trivial app as /app.
+func imageWith(b *testing.B, app string) string {
+	const image = "testbed/trivial:1"
+	rig.Run(b, "sh", "-ec", `chmod 755 "$0"; tar -c -C "$TESTBED_DIR/image" . -C "$0" app | docker import --change "ENV PATH=/bin" - "$1"`, filepath.Dir(app), image)
+	return image
+}
+
 // untilFirstPage returns the time from starting a program to its login page.
 func untilFirstPage(b *testing.B, hubURL string, start func()) time.Duration {
 	began := time.Now()

@@ -5,7 +5,6 @@ package bench
 import (
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -134,9 +133,7 @@ func BenchmarkVersusWebsocket(b *testing.B) {
 
 // BenchmarkVersusThroughAgent has the app under runc, so that it is no slower than JupyterHub's.
 func BenchmarkVersusThroughAgent(b *testing.B) {
-	const image = "testbed/trivial:1"
 	app := trivialApp(b)
-	rig.Run(b, "sh", "-ec", `chmod 755 "$0"; tar -c -C "$TESTBED_DIR/image" . -C "$0" app | docker import --change "ENV PATH=/bin" - "$1"`, filepath.Dir(app), image)
 	hub := rig.OnNomad(b, fmt.Sprintf(`
 		profile "lab" {
 		  image         = %q
@@ -145,7 +142,7 @@ func BenchmarkVersusThroughAgent(b *testing.B) {
 		  cpu_reserve   = "10m"
 		  app           = { command = ["/app", ":{port}"] }
 		}
-		workshop "lab" { profiles = ["lab"] }`, image))
+		workshop "lab" { profiles = ["lab"] }`, imageWith(b, app)))
 	browser := hub.Browser()
 	login(b, browser, hubtest.Key)
 	other := startJupyterHub(b, app)

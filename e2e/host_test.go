@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/hubtest"
@@ -174,11 +175,15 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true")
 	seated = join("hub")
 
-	// A second machine joins, by the SSH agent's key, the token is rotated, and an upgrade ends no sandbox.
+	// A second machine joins, by the SSH agent's key, the token is rotated, and an upgrade ends no sandbox and fails no request.
 	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "shared=true", "-var", "binary=upgrade", "-var", "token=rotated"}
 	const running = "sha256sum </proc/$(systemctl show --value -p MainPID sandhub-hub)/exe"
 	old := server.sh(running)
+	traffic := rig.KeepAsking(seated, url, 1, 20*time.Millisecond)
 	expectText(t, terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...), "Warning: Setting up", "allow_shared_kernel permits that")
+	if _, failures := traffic.Stop(); len(failures) > 0 {
+		t.Errorf("the upgrade failed %d requests, the first with: %v", len(failures), failures[0])
+	}
 	expectText(t, server.sh(`set -a; . /etc/sandhub/private/node.env; NOMAD_ADDR=https://127.0.0.1:4646
 		NOMAD_TOKEN=$(sed -n 's/.*"Management": "\(.*\)".*/\1/p' /etc/sandhub/private/host.json)
 		nomad operator scheduler get-config -json; nomad operator api /v1/agent/self`), `"SchedulerAlgorithm": "spread"`, `"HeartbeatGrace":60000000000`)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"syscall"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -14,13 +16,22 @@ import (
 	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
+// agentRestart is how long a connection waits for an agent that is not listening.
+const agentRestart = 5 * time.Second
+
 // Dial implements [sandbox.Runner]. It does not wait for Nomad to call the sandbox running.
 func (r *Runner) Dial(ctx context.Context, id string, port int) (net.Conn, error) {
 	node, alloc, err := r.locate(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return node.Dial(ctx, alloc, port)
+	for end := time.Now().Add(agentRestart); ; time.Sleep(50 * time.Millisecond) {
+		conn, err := node.Dial(ctx, alloc, port)
+		agentIsAway := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) // an app's refusal comes as text
+		if !agentIsAway || time.Now().After(end) {
+			return conn, err
+		}
+	}
 }
 
 // Exec implements [sandbox.Runner].

@@ -1,6 +1,6 @@
 // Command app is the trivial app of the benchmarks. It answers anything with
 // "hello", and echoes a websocket. It listens on the address that it is given,
-// or else where JupyterHub says.
+// or else where JupyterHub says. With a query, it is a hostile participant's.
 package main
 
 import (
@@ -22,7 +22,10 @@ func main() {
 }
 
 func answer(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Upgrade") == "" {
+	if r.URL.RawQuery != "" {
+		misbehave(w, r)
+		return
+	} else if r.Header.Get("Upgrade") == "" {
 		_, _ = io.WriteString(w, "hello")
 		return
 	}

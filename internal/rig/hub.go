@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -83,6 +84,25 @@ func LocalIn(t testing.TB, program, dataDir, config string) *Hub {
 func (h *Hub) Crash() {
 	h.t.Helper()
 	h.Stop(syscall.SIGKILL)
+	h.Resume()
+	h.AwaitHealth()
+}
+
+// HoldSocket restarts the hub with a socket that the test keeps open, as a socket unit would.
+func (h *Hub) HoldSocket() {
+	h.t.Helper()
+	h.Stop(syscall.SIGTERM)
+	listener, err := net.Listen("tcp", strings.TrimPrefix(h.URL, "http://"))
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	defer listener.Close()
+	file, err := listener.(*net.TCPListener).File()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	h.t.Cleanup(func() { _ = file.Close() })
+	h.files, h.args = []*os.File{file}, append([]string{"sh", "-c", `LISTEN_PID=$$ LISTEN_FDS=1 exec "$@"`, "sh"}, h.args...)
 	h.Resume()
 	h.AwaitHealth()
 }

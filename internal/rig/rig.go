@@ -96,11 +96,12 @@ func WriteFile(t testing.TB, name, content string) string {
 // A Process runs until it is stopped or its test ends. If the test fails, its
 // output is shown.
 type Process struct {
-	t    testing.TB
-	env  []string
-	args []string
-	log  *os.File
-	cmd  *exec.Cmd
+	t     testing.TB
+	env   []string
+	args  []string
+	log   *os.File
+	cmd   *exec.Cmd
+	files []*os.File // from descriptor 3 on
 }
 
 // Start starts a program, with env added to this process's environment.
@@ -127,7 +128,7 @@ func (p *Process) Resume() {
 	p.t.Helper()
 	p.cmd = exec.Command(p.args[0], p.args[1:]...)
 	p.cmd.Env = append(os.Environ(), p.env...)
-	p.cmd.Stdout, p.cmd.Stderr = p.log, p.log
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = p.log, p.log, p.files
 	if err := p.cmd.Start(); err != nil {
 		p.t.Fatal(err)
 	}
