@@ -86,16 +86,29 @@ func TestStrangersHeadersTakeOnlySoMuch(t *testing.T) {
 	}
 }
 
-func TestOnlyLongHeadsAreReadSlowly(t *testing.T) {
+func TestLongHeadsAreReadSlowlyInACrowdAndLetGoWhenTurnedOut(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
-		for size, slow := range map[int]bool{7 << 10: false, 60 << 10: true} {
+		ask := func(size int) time.Duration {
 			began := time.Now()
-			for range 30 {
+			for range 10 {
 				h.Browser().Do("GET", "/hub/health", "", "Filler", strings.Repeat("x", size)).Expect(t, 200)
 			}
-			if took := time.Since(began); took > time.Second != slow {
-				t.Errorf("heads of %d bytes took %v", size, took)
-			}
+			return time.Since(began)
+		}
+		if took := ask(60 << 10); took > 0 {
+			t.Errorf("with no crowd, long heads took %v", took)
+		}
+		before, head := heapMiB(), abuse.EmptyHeaders(4000)[:14<<10]
+		for range 1000 {
+			conn := sendRaw(t, h, h.Browser(), "GET /hub/health", "")
+			go func() { _, _ = io.WriteString(conn, head) }()
+			synctest.Wait()
+		}
+		if grown := heapMiB() - before; grown > 95 {
+			t.Errorf("strangers hold %d MiB", grown)
+		}
+		if short, long := ask(7<<10), ask(20<<10); short > 0 || long == 0 {
+			t.Errorf("in a crowd, short heads took %v, and long ones %v", short, long)
 		}
 	})
 }

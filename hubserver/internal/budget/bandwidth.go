@@ -36,17 +36,26 @@ type Share struct {
 func (b Bandwidth) Share() Share { return Share{b.limiter, make(chan struct{}, 1)} }
 
 func (s Share) pay(size int) {
-	if size < small {
-		return
+	if size >= small {
+		s.payUnless(nil, size)
 	}
-	s.turn <- struct{}{}
-	wait(s.limiter, size)
-	<-s.turn
 }
 
-func wait(limiter *rate.Limiter, size int) {
-	for ; size > 0; size -= limiter.Burst() {
-		time.Sleep(limiter.ReserveN(time.Now(), min(size, limiter.Burst())).Delay())
+func (s Share) payUnless(gone <-chan struct{}, size int) {
+	select {
+	case s.turn <- struct{}{}:
+	case <-gone:
+		return
+	}
+	defer func() { <-s.turn }()
+	for ; size > 0; size -= bulkBurst {
+		if delay := s.limiter.ReserveN(time.Now(), min(size, bulkBurst)).Delay(); delay > 0 {
+			select {
+			case <-time.After(delay):
+			case <-gone:
+				return
+			}
+		}
 	}
 }
 

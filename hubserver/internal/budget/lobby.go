@@ -21,8 +21,8 @@ const (
 	lobbySize = 64 << 20
 	connCost  = 20 << 10
 
-	// Parsing takes time, and leaves garbage faster than an eviction frees it. So what
-	// follows the usual head of a request is read slowly, on all connections together.
+	// Parsing takes time, and leaves garbage faster than an eviction frees it. So in a crowded
+	// lobby, what follows the usual head of a request is read slowly, on all connections together.
 	usualHead    = 8 << 10
 	longHeadRate = 1 << 20
 )
@@ -32,7 +32,7 @@ const (
 // nobody new. When it is full, it turns out the oldest of the crowd that holds most.
 type Lobby struct {
 	evicted   func()
-	longHeads *rate.Limiter
+	longHeads Share
 
 	mu     sync.Mutex
 	held   int64
@@ -102,7 +102,7 @@ func (l *Lobby) move(g *guest, cost int64) {
 
 // NewLobby returns an empty one, which calls evicted for each guest that it turns out.
 func NewLobby(evicted func()) *Lobby {
-	return &Lobby{evicted: evicted, longHeads: rate.NewLimiter(longHeadRate, bulkBurst), crowds: map[likeness]*crowd{}}
+	return &Lobby{evicted: evicted, longHeads: Bandwidth{rate.NewLimiter(longHeadRate, bulkBurst)}.Share(), crowds: map[likeness]*crowd{}}
 }
 
 // Listen puts a listener's connections into the lobby. TLS goes on top of it.
@@ -118,9 +118,9 @@ func (l lobbyListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: accepted}
+	c := &conn{Conn: accepted, gone: make(chan struct{})}
 	from, _ := netip.ParseAddrPort(accepted.RemoteAddr().String())
-	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go accepted.Close() }}
+	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go c.Close() }}
 	c.guest.setCost(connCost)
 	return c, nil
 }
@@ -129,6 +129,7 @@ func (l lobbyListener) Accept() (net.Conn, error) {
 type conn struct {
 	net.Conn
 	guest guest
+	gone  chan struct{}
 
 	mu       sync.Mutex
 	requests int
@@ -137,20 +138,33 @@ type conn struct {
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	var long bool
-	c.update(func() {
-		c.unparsed += int64(n)
-		long = c.requests == 0 && c.unparsed > usualHead
-	})
-	if long {
-		wait(c.guest.lobby.longHeads, n)
+	if l := c.guest.lobby; c.inALongHead() && l.crowded() {
+		l.longHeads.payUnless(c.gone, len(p))
 	}
+	n, err := c.Conn.Read(p)
+	c.update(func() { c.unparsed += int64(n) })
 	return n, err
 }
 
+func (c *conn) inALongHead() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.requests == 0 && c.unparsed >= usualHead
+}
+
+func (l *Lobby) crowded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held > lobbySize/2
+}
+
 func (c *conn) Close() error {
-	c.update(func() { c.closed = true })
+	c.update(func() {
+		if !c.closed {
+			close(c.gone)
+		}
+		c.closed = true
+	})
 	return c.Conn.Close()
 }
 
