@@ -107,7 +107,8 @@ func TestRestartsInALoopKeepNobodyOut(t *testing.T) {
 			loops.Go(func() {
 				for ctx.Err() == nil {
 					b.Post("/hub/restart", nil)
-					b.Await()
+					b.Do("GET", "/hub/progress", "") // until it runs
+					time.Sleep(time.Second)
 				}
 			})
 		}
@@ -116,6 +117,11 @@ func TestRestartsInALoopKeepNobodyOut(t *testing.T) {
 		expectLoginWithin(t, h, hubtest.Key, 81*time.Second)
 		time.Sleep(time.Minute)
 		expectLoginWithin(t, h, hubtest.Key, 21*time.Second) // by now they are restless
+		job, err := h.API.SubmitJob(t.Context(), api.JobSpec{Code: "1", Profile: "lab"})
+		must(t, err)
+		if job, _ = h.API.Job(t.Context(), job.ID, time.Minute); job.State == api.StateQueued {
+			t.Error("restless seats keep a job from its turn")
+		}
 	})
 }
 

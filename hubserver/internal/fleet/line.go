@@ -134,7 +134,7 @@ func (f *Fleet) admit() {
 		if isClosed(s.admitted) {
 			continue
 		}
-		p := s.party()
+		p := s.turnParty()
 		if waiting[p] = true; f.turns[p] == 0 {
 			f.sendToBack(p)
 		}
@@ -159,18 +159,18 @@ func (f *Fleet) admit() {
 	}
 	maps.DeleteFunc(f.turns, func(p party, _ uint64) bool { return !waiting[p] })
 
-	for _, s := range f.inTurns(wantRoom) {
+	for _, s := range f.inTurns(wantRoom, (*Sandbox).party) {
 		begun.noteWantOfRoom(s)
 	}
 	number := 0
-	for _, s := range restlessLast(f.inTurns(wantTurn)) {
+	for _, s := range f.inTurns(wantTurn, (*Sandbox).turnParty) {
 		if !begun.hasTurnFor(s, f.Config.MaxStarts) {
 			number++
 			s.moveTo(WantsTurn, number)
 			continue
 		}
 		begun.starting++
-		f.sendToBack(s.party())
+		f.sendToBack(s.turnParty())
 		f.letStart(s)
 		s.advance(func(next *Status) { next.State = api.StateStarting })
 	}
@@ -183,10 +183,10 @@ func (f *Fleet) sendToBack(p party) {
 }
 
 // inTurns returns sandboxes in the order of service: by rank, and then one of each party at a time.
-func (f *Fleet) inTurns(all []*Sandbox) []*Sandbox {
+func (f *Fleet) inTurns(all []*Sandbox, partyOf func(*Sandbox) party) []*Sandbox {
 	queues := map[party][]*Sandbox{}
 	for _, s := range all {
-		p := s.party()
+		p := partyOf(s)
 		queues[p] = append(queues[p], s)
 	}
 	ordered := make([]*Sandbox, 0, len(all))
@@ -211,18 +211,13 @@ func (f *Fleet) inTurns(all []*Sandbox) []*Sandbox {
 // A seat is restless from its third restart in a row, each within restlessWithin of the one before.
 const restlessWithin = 2 * time.Minute
 
-func (s *Sandbox) restless() bool { return s.restartsInARow >= 3 }
-
-// restlessLast moves them behind all other people.
-func restlessLast(ordered []*Sandbox) []*Sandbox {
-	level := func(s *Sandbox) int {
-		if s.restless() {
-			return 1
-		}
-		return 2 * int(s.party().rank)
+// turnParty has restless seats take turns with jobs. For room on the cluster, they still count as people.
+func (s *Sandbox) turnParty() party {
+	p := s.party()
+	if s.restartsInARow >= 3 {
+		p.rank = job
 	}
-	slices.SortStableFunc(ordered, func(a, b *Sandbox) int { return cmp.Compare(level(a), level(b)) })
-	return ordered
+	return p
 }
 
 // jobsYieldFor outlasts the jobs that run. It has an end, since a kernel waits for room even if its owner has left.
@@ -293,7 +288,7 @@ func (s *Sandbox) standsInTheWayOf(other *Sandbox) bool {
 // all start at its end.
 func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
 	switch {
-	case s.party().rank == person && !s.restless():
+	case s.turnParty().rank == person:
 	case b.seated:
 		most = (most + 4) / 5
 	default:
