@@ -18,7 +18,7 @@ import (
 	"github.com/sandhub/sandhub/internal/rig"
 )
 
-// sharedHub has a workshop for the neighbour, and for a vandal one with the app and one with a terminal.
+// sharedHub has a workshop for the neighbour, and for a vandal one with the app, one with a terminal and one with a single seat.
 func sharedHub(b *testing.B, image string) *rig.Hub {
 	config := ""
 	for key, app := range map[string]string{"neighbour": `{ command = ["/app", ":{port}"] }`, "app": `{ command = ["/app", ":{port}"] }`, "terminal": "null"} {
@@ -35,7 +35,12 @@ func sharedHub(b *testing.B, image string) *rig.Hub {
 			  profiles = [%[1]q]
 			}`, key, image, app)
 	}
-	return rig.OnNomad(b, config)
+	return rig.OnNomad(b, config+`
+		workshop "full" {
+		  key      = "full"
+		  profiles = ["app"]
+		  seats    = 1
+		}`)
 }
 
 // comfort is what a neighbour feels, in milliseconds.
@@ -66,10 +71,10 @@ func BenchmarkAbuse(b *testing.B) {
 		{"AppHeaders", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.Requests(ctx, 500, v.Prefix+"?headers") }},
 		{"RequestHeaders", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.Headers(ctx, 600) }},
 		{"Terminals", "terminal", 1, func(ctx context.Context, v *abuse.Vandal) { v.Pastes(ctx, 500) }},
-		{"Streams", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.Requests(ctx, 5500, "/hub/progress") }},
+		{"Streams", "full", 1, func(ctx context.Context, v *abuse.Vandal) { v.Requests(ctx, 5500, "/hub/progress") }},
 		{"UnknownFields", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.UnknownFields(ctx, "/api/profiles/p", hubtest.Token) }},
 		{"Downloads", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.Requests(ctx, 8, v.Prefix+"?endless") }},
-		{"Restarts", "app", 1, func(ctx context.Context, v *abuse.Vandal) { v.Restarts(ctx, 3*time.Millisecond) }},
+		{"Restarts", "full", 1, func(ctx context.Context, v *abuse.Vandal) { v.Restarts(ctx, 3*time.Millisecond) }},
 		{"RestartsOf25", "app", 25, func(ctx context.Context, v *abuse.Vandal) { v.Restarts(ctx, time.Second) }},
 		{"Jobs", "app", 1, func(ctx context.Context, v *abuse.Vandal) {
 			v.Jobs(ctx, 751, api.JobSpec{Profile: "terminal", Command: []string{"true"}})
@@ -77,12 +82,16 @@ func BenchmarkAbuse(b *testing.B) {
 	} {
 		b.Run(a.name, func(b *testing.B) {
 			hub := sharedHub(b, image)
+			login(b, hub.Browser(), "full")
 			var vandals []*abuse.Vandal
 			for range a.seats {
 				browser := hub.Browser()
 				browser.Client.Transport = &http.Transport{}
-				browser.Login(a.key)
-				browser.Await().Expect(b, 200)
+				if page := browser.Login(a.key); a.key == "full" {
+					page.Expect(b, http.StatusAccepted, "in line")
+				} else {
+					browser.Await().Expect(b, 200)
+				}
 				vandals = append(vandals, &abuse.Vandal{Browser: browser.Client, Prefix: browser.Prefix, User: hub.User("eve")})
 			}
 			measureAbuse(b, hub, vandals, a.do)
