@@ -153,8 +153,10 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	admin := hubtest.NewBrowser(t, url)
 	admin.Post("/hub/login", map[string][]string{"username": {"ada"}, "key": {`a "$ecret\ key`}}).Expect(t, 200, "Recent failures")
 
-	// A stopped hub is repaired and given new settings, with nothing uploaded and no sandbox ended.
-	server.sh("systemctl stop sandhub-hub")
+	// A hub that keeps failing is repaired and given new settings, with nothing uploaded and no sandbox ended.
+	server.sh(`test "$(systemctl show --value -p NFileDescriptorStore sandhub-hub)" -gt 0
+		echo NOMAD_CACERT=/missing >>/etc/sandhub/private/hub.env; systemctl restart sandhub-hub 2>/dev/null && exit 1
+		test "$(systemctl show --value -p NFileDescriptorStore sandhub-hub)" = 0`)
 	uploads := server.sh("journalctl --no-pager | grep -c 'COMMAND=.*mktemp'")
 	if out := terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`); !strings.Contains(out, "start sandhub-hub.service") {
 		t.Errorf("the plan does not name the repair: %s", out)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -133,7 +134,8 @@ func (h testHost) reboot() {
 	h.sh("kill -s RTMIN+5 1") // systemd reboots on this
 	rig.Eventually(h.t, func() error {
 		if rig.Run(h.t, "docker", "inspect", "--format", "{{.State.StartedAt}}", h.name) == booted {
-			return fmt.Errorf("%s has not rebooted", h.name)
+			state, _ := exec.Command("docker", "exec", h.name, "sh", "-c", "journalctl --no-pager --lines 15; grep -a '' /proc/[0-9]*/comm").CombinedOutput()
+			return fmt.Errorf("%s has not rebooted:\n%s", h.name, state)
 		}
 		return nil
 	})

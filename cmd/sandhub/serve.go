@@ -21,13 +21,18 @@ func serveCommand() *cobra.Command {
 		Use:   "serve --config FILE",
 		Short: "Run the hub",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			held := sockets.Inherit()
+			defer func() {
+				if err != nil {
+					held.Abandon()
+				}
+			}()
 			cfg, err := config.Load(path)
 			if err != nil {
 				return err
 			}
-			held, err := sockets.Inherit(cfg)
-			if err != nil {
+			if err := held.Assign(cfg); err != nil {
 				return err
 			}
 			opts, err := hubOptions(cfg)

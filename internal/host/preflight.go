@@ -46,8 +46,10 @@ func (m *machine) preflight(ctx context.Context) error {
 			"Kata needs the kernel module vhost_vsock. Install the distribution's full kernel."+otherwise)
 	}
 	for unit, addresses := range m.addresses() {
-		// One that runs has its addresses. If it cannot have a new one, its restart says so.
-		if succeeds(ctx, "systemctl", "is-active", unit) {
+		// One that runs has its addresses, and systemd has those of a hub that keeps crashing.
+		// If it cannot have a new one, its restart says so.
+		stored, _ := run(ctx, "systemctl", "show", "--value", "--property", "NFileDescriptorStore", unit)
+		if count, _ := strconv.Atoi(stored); count > 0 || succeeds(ctx, "systemctl", "is-active", unit) {
 			continue
 		}
 		for _, address := range addresses {

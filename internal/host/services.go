@@ -46,10 +46,11 @@ func (m *machine) sandhubSteps() []step {
 }
 
 // restartTogether has systemd stop the hub before the agent, which carries the requests
-// that the hub has to finish. If that fails, each unit's own step tries again, and says why.
+// that the hub has to finish. The hub is named first, since systemctl queues one job after the other.
+// If that fails, each unit's own step tries again, and says why.
 func (m *machine) restartTogether(ctx context.Context, agentInputs, hubInputs []string) {
 	if m.record.Started[agentUnit] != inputsDigest(agentInputs) && succeeds(ctx, "systemctl", "is-active", hubUnit) &&
-		runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "restart", agentUnit, hubUnit}) == nil {
+		runAll(ctx, []string{"systemctl", "daemon-reload"}, []string{"systemctl", "restart", hubUnit, agentUnit}) == nil {
 		m.record.Started[agentUnit], m.record.Started[hubUnit] = inputsDigest(agentInputs), inputsDigest(hubInputs)
 	}
 }

@@ -69,6 +69,7 @@ Description=sandhub's hub
 Wants=network-online.target ` + agentUnit + `
 After=network-online.target ` + agentUnit + `
 RequiresMountsFor=%s
+StartLimitIntervalSec=0
 
 [Service]
 Type=notify

@@ -25,20 +25,42 @@ func storedName(address string) string { return storedPrefix + url.QueryEscape(a
 
 // Sockets are the listeners that the hub was given.
 type Sockets struct {
+	files     []*os.File
+	stored    []string                // the names under which systemd has some
 	given     map[string]net.Listener // by address
 	discarded bool                    // systemd may not yet have closed one that is no longer wanted
 }
 
-// Inherit takes what LISTEN_FDS passes on. A socket from a socket unit takes the place of the
-// address in the config: the one that it is named for, or else the next in the order of keys.
-func Inherit(cfg *config.Config) (*Sockets, error) { return adopt(cfg, activation.Files(true)) }
+// Inherit takes what LISTEN_FDS passes on.
+func Inherit() *Sockets { return adopt(activation.Files(true)...) }
+
+func adopt(files ...*os.File) *Sockets {
+	s := &Sockets{files: files, given: map[string]net.Listener{}}
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), storedPrefix) {
+			s.stored = append(s.stored, file.Name())
+		}
+	}
+	return s
+}
+
+// Abandon is for a hub that has failed, as the next may. People are then refused, and not left waiting.
+func (s *Sockets) Abandon() {
+	for _, name := range s.stored {
+		unstore(name)
+	}
+}
+
+func unstore(name string) { _, _ = daemon.SdNotify(false, "FDSTOREREMOVE=1\nFDNAME="+name) }
 
 type key struct {
 	name    string
 	address *string
 }
 
-func adopt(cfg *config.Config, files []*os.File) (*Sockets, error) {
+// Assign has a socket from a socket unit take the place of an address in the config:
+// the one that it is named for, or else the next in the order of keys.
+func (s *Sockets) Assign(cfg *config.Config) error {
 	keys := []key{{"listen", &cfg.Listen}}
 	if cfg.HasAdmins() && cfg.AdminListen != "" {
 		keys = append(keys, key{"admin_listen", &cfg.AdminListen})
@@ -47,16 +69,16 @@ func adopt(cfg *config.Config, files []*os.File) (*Sockets, error) {
 		keys = append(keys, key{"http_listen", &cfg.TLS.HTTPListen})
 	}
 	named, unnamed := map[string]net.Listener{}, []net.Listener{}
-	for _, file := range files {
+	for _, file := range s.files {
 		name := file.Name()
 		listener, err := net.FileListener(file)
 		_ = file.Close()
 		if _, isTCP := listener.(*net.TCPListener); err != nil || !isTCP {
-			return nil, fmt.Errorf("the socket %s from the service manager is not a TCP listener. Give it ListenStream with a port, and no Accept=yes", name)
+			return fmt.Errorf("the socket %s from the service manager is not a TCP listener. Give it ListenStream with a port, and no Accept=yes", name)
 		}
 		if strings.HasPrefix(name, storedPrefix) || name == "listen" || name == "admin_listen" || name == "http_listen" {
 			if named[name] != nil {
-				return nil, fmt.Errorf("the service manager passed two sockets named %s. Give each a socket unit of its own", name)
+				return fmt.Errorf("the service manager passed two sockets named %s. Give each a socket unit of its own", name)
 			}
 			named[name] = listener
 		} else {
@@ -64,7 +86,6 @@ func adopt(cfg *config.Config, files []*os.File) (*Sockets, error) {
 		}
 	}
 
-	s := &Sockets{given: map[string]net.Listener{}}
 	for _, k := range keys {
 		listener := named[k.name]
 		if delete(named, k.name); listener == nil && len(unnamed) > 0 {
@@ -81,16 +102,16 @@ func adopt(cfg *config.Config, files []*os.File) (*Sockets, error) {
 	for name, listener := range named {
 		if strings.HasPrefix(name, storedPrefix) {
 			_ = listener.Close()
-			_, _ = daemon.SdNotify(false, "FDSTOREREMOVE=1\nFDNAME="+name)
+			unstore(name)
 			s.discarded = true
 		} else {
 			unnamed = append(unnamed, listener)
 		}
 	}
 	if len(unnamed) > 0 {
-		return nil, fmt.Errorf("the service manager passed a socket on %s, for which the config has no use. Remove it, or add admin_listen or http_listen", unnamed[0].Addr())
+		return fmt.Errorf("the service manager passed a socket on %s, for which the config has no use. Remove it, or add admin_listen or http_listen", unnamed[0].Addr())
 	}
-	return s, nil
+	return nil
 }
 
 // Listen returns the listener for one of the config's addresses.
@@ -110,6 +131,7 @@ func (s *Sockets) Listen(address string) (net.Listener, error) {
 		_ = listener.Close()
 		return nil, fmt.Errorf("leaving the socket on %s with systemd: %w", address, err)
 	}
+	s.stored = append(s.stored, storedName(address))
 	return listener, nil
 }
 

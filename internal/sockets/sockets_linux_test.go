@@ -20,6 +20,11 @@ func must[T any](value T, err error) T {
 
 func parse(text string) *config.Config { return must(config.Parse("hub.hcl", []byte(text))) }
 
+func assigned(cfg *config.Config, files ...*os.File) *Sockets {
+	s := adopt(files...)
+	return must(s, s.Assign(cfg))
+}
+
 // passed is a socket as a service manager hands it over.
 func passed(name string) (file *os.File, address string) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -45,7 +50,7 @@ func TestSocketsGoByNameOrElseInOrder(t *testing.T) {
 		if c.mainIsLast {
 			main, admin = admin, main
 		}
-		s := must(adopt(cfg, []*os.File{first, second}))
+		s := assigned(cfg, first, second)
 		for address, want := range map[string]string{cfg.Listen: main, cfg.AdminListen: admin} {
 			listener := must(s.Listen(address))
 			if _ = listener.Close(); listener.Addr().String() != want || address != want {
@@ -58,13 +63,13 @@ func TestSocketsGoByNameOrElseInOrder(t *testing.T) {
 func TestSocketsThatCannotServeAreRefused(t *testing.T) {
 	spare, _ := passed("http_listen")
 	for want, file := range map[string]*os.File{"has no use": spare, "not a TCP listener": must(os.Open(os.DevNull))} {
-		if _, err := adopt(parse(""), []*os.File{file}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := adopt(file).Assign(parse("")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-func TestTheNextHubGetsAStoredSocketUnlessItsAddressHasChanged(t *testing.T) {
+func TestTheNextHubGetsAStoredSocketUnlessItFailsOrHasAnotherAddress(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "n")
 	t.Setenv("NOTIFY_SOCKET", path)
 	manager := must(net.ListenUnixgram("unixgram", &net.UnixAddr{Name: path}))
@@ -76,7 +81,7 @@ func TestTheNextHubGetsAStoredSocketUnlessItsAddressHasChanged(t *testing.T) {
 	}
 
 	const address = "127.0.0.1:0"
-	first := must(must(adopt(parse(""), nil)).Listen(address))
+	first := must(assigned(parse("")).Listen(address))
 	_ = first.Close()
 	message, rights := hear()
 	name, isStore := strings.CutPrefix(message, "FDSTORE=1\nFDNAME=")
@@ -87,13 +92,16 @@ func TestTheNextHubGetsAStoredSocketUnlessItsAddressHasChanged(t *testing.T) {
 	early := must(net.Dial("tcp", first.Addr().String()))
 	defer early.Close()
 
-	next := must(must(adopt(parse(`listen = "`+address+`"`), []*os.File{os.NewFile(uintptr(must(syscall.Dup(fd))), name)})).Listen(address))
+	same := assigned(parse(`listen = "`+address+`"`), os.NewFile(uintptr(must(syscall.Dup(fd))), name))
+	next := must(same.Listen(address))
 	if _ = next.Close(); next.Addr().String() != first.Addr().String() {
 		t.Errorf("the next hub listens on %s, and not on %s", next.Addr(), first.Addr())
 	}
 
-	must(adopt(parse(""), []*os.File{os.NewFile(uintptr(fd), name)}))
-	if message, _ := hear(); message != "FDSTOREREMOVE=1\nFDNAME="+name {
-		t.Errorf("systemd heard %q", message)
+	for _, letGo := range []func(){same.Abandon, func() { assigned(parse(""), os.NewFile(uintptr(fd), name)) }} {
+		letGo()
+		if message, _ := hear(); message != "FDSTOREREMOVE=1\nFDNAME="+name {
+			t.Errorf("systemd heard %q", message)
+		}
 	}
 }
