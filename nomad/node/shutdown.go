@@ -30,8 +30,13 @@ func nodeRestarted() *sandbox.Failure {
 func systemIsStopping() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	state, _ := exec.CommandContext(ctx, "systemctl", "is-system-running").Output()
-	return strings.TrimSpace(string(state)) == "stopping"
+	for {
+		state, err := exec.CommandContext(ctx, "systemctl", "is-system-running").Output()
+		// systemd signals all of the agent's processes, and may catch this one too.
+		if exit, ended := errors.AsType[*exec.ExitError](err); !ended || exit.Exited() {
+			return strings.TrimSpace(string(state)) == "stopping"
+		}
+	}
 }
 
 // leave is the agent's last act. If the machine is going down, it ends the sandboxes, and

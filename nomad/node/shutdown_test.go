@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -41,5 +43,17 @@ func TestANodeThatIsShuttingDownTakesNoSandbox(t *testing.T) {
 	s.leave(t.Context())
 	if _, err := s.prepareImage(httptest.NewRequest("POST", "/", strings.NewReader("{}"))); !strings.Contains(fmt.Sprint(err), "shutting down") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAShutdownIsNoticedThoughSystemdKillsTheFirstLook(t *testing.T) {
+	dir := t.TempDir()
+	const script = "#!/bin/sh\n[ -e $0.tried ] || { : >$0.tried; kill $$; }\necho stopping; exit 1\n"
+	if err := os.WriteFile(filepath.Join(dir, "systemctl"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	if !systemIsStopping() {
+		t.Error("it was not noticed")
 	}
 }
