@@ -117,3 +117,12 @@ func TestCapacityFailsIfOtherJobsLeaveNoSeat(t *testing.T) {
 		}
 	}
 }
+
+func TestAHogMayEndWithTwoOnlyOutsideAVM(t *testing.T) {
+	for status, want := range map[int][2]bool{137: {true, true}, 2: {true, false}, 1: {false, false}} {
+		reason := &api.Reason{ExitCode: &status}
+		if got := [2]bool{killed(reason, false), killed(reason, true)}; got != want {
+			t.Errorf("status %d: got %v", status, got)
+		}
+	}
+}

@@ -51,7 +51,7 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 	cores, err := v.checkCPU(ctx)
 	if err == nil {
 		v.doing("filling memory")
-		err = checkMemory(ctx, g)
+		err = v.checkMemory(ctx, g)
 	}
 	if err == nil {
 		err = v.dismiss(ctx, subject)
@@ -98,7 +98,7 @@ func judgeBurner(cores float64) error {
 	return nil
 }
 
-func checkMemory(ctx context.Context, g *guest) error {
+func (v *visit) checkMemory(ctx context.Context, g *guest) error {
 	const greed = 2 * memoryLimit
 	if answer, err := g.try(ctx, probe.Hog, probe.Request{Bytes: greed}); answer.Error != "" {
 		return fmt.Errorf("the memory hog was refused before it reached its limit: %s", answer.Error)
@@ -106,14 +106,17 @@ func checkMemory(ctx context.Context, g *guest) error {
 		return failure(fixWrapper, "A sandbox with %d MiB of memory took %d MiB.", memoryLimit>>20, greed>>20)
 	}
 	s, err := g.awaitEnd(ctx)
-	if err == nil && s.Reason.Cause != "out-of-memory" && !killed(s.Reason) {
+	if err == nil && s.Reason.Cause != "out-of-memory" && !killed(s.Reason, v.inVM) {
 		err = failure(s.Reason.Detail, "The memory hog ended, but not for want of memory (%s).", s.Reason.Cause)
 	}
 	return err
 }
 
-// killed allows for a runtime that does not tell Docker why it killed.
-func killed(reason *api.Reason) bool { return reason.ExitCode != nil && *reason.ExitCode == 128+9 }
+// killed allows for a runtime that does not tell Docker why it killed, and for gVisor,
+// which sometimes ends with 2 when the node has killed one of its processes.
+func killed(reason *api.Reason, inVM bool) bool {
+	return reason.ExitCode != nil && (*reason.ExitCode == 128+9 || (*reason.ExitCode == 2 && !inVM))
+}
 
 func (v *visit) checkDisk(ctx context.Context) error {
 	const fixStorage = "Put Docker's data on btrfs, or on XFS mounted with pquota."
