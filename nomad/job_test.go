@@ -53,19 +53,29 @@ func TestRootIsWritableOnlyWithALimit(t *testing.T) {
 	}
 }
 
-func TestAKillIsPutDownToMemoryOnlyInAVirtualMachine(t *testing.T) {
+func TestAnExitIsPutDownToMemoryAsItsRuntimeCallsFor(t *testing.T) {
 	r := fakeAgents(t, map[string]http.HandlerFunc{"a": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`""`)) }})
-	for runtime, want := range map[string]sandbox.Cause{"sandhub-kata": sandbox.OutOfMemory, "sandhub-runc": sandbox.Exited} { // runc says when it is
+	for _, c := range []struct {
+		runtime, marked string
+		status, want    int
+		cause           sandbox.Cause
+	}{
+		{"sandhub-kata", "false", 137, 137, sandbox.OutOfMemory},
+		{"sandhub-runc", "false", 137, 137, sandbox.Exited}, // runc says when it is
+		{"sandhub-gvisor", "true", 2, 137, sandbox.OutOfMemory},
+		{"sandhub-gvisor", "false", 2, 2, sandbox.Exited},
+		{"sandhub-runc", "true", 2, 2, sandbox.Exited},
+	} {
 		p, rec := somePlacement, &record{id: "x"}
-		p.runtime = runtime
+		p.runtime = c.runtime
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_ = json.NewEncoder(w).Encode(buildJob("x", sandbox.Spec{Limits: someLimits}, p))
 		}))
 		defer server.Close()
 		r.nomad, _ = api.NewClient(&api.Config{Address: server.URL})
-		r.conclude(rec, &api.AllocationListStub{NodeID: "a"}, ended(&sandbox.Failure{Cause: sandbox.Exited, ExitCode: 137}))
-		if got := rec.status.Failure; got.Cause != want || got.ExitCode != 137 {
-			t.Errorf("under %s: %#v", runtime, got)
+		r.conclude(rec, &api.AllocationListStub{NodeID: "a"}, ended(exitFailure(&api.TaskEvent{ExitCode: c.status, Details: map[string]string{"oom_killed": c.marked}})))
+		if got := rec.status.Failure; got.Cause != c.cause || got.ExitCode != c.want {
+			t.Errorf("%+v: %#v", c, got)
 		}
 	}
 }

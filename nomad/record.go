@@ -125,9 +125,9 @@ func (r *Runner) advance(rec *record, status sandbox.Status) {
 func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status sandbox.Status) {
 	ctx, cancel := context.WithTimeout(context.Background(), concludeTimeout)
 	defer cancel()
-	if status.Failure.Cause == sandbox.Exited && status.Failure.ExitCode == killedStatus {
+	if mayBeForMemory(status.Failure) {
 		if job, _, err := r.nomad.Jobs().Info(r.jobID(rec.id), query(ctx)); err == nil {
-			status.Failure = cmp.Or(killedInAVM(job), status.Failure)
+			status.Failure = cmp.Or(killedForMemory(job, status.Failure.ExitCode), status.Failure)
 		}
 	}
 	var err error

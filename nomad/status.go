@@ -69,15 +69,30 @@ func exitFailure(event *api.TaskEvent) *sandbox.Failure {
 		return fail(sandbox.Lost, "Nomad lost track of the sandbox, as it does when Docker restarts: %s.", message)
 	default:
 		failure = fail(sandbox.Exited, "The sandbox's command exited with status %d.", event.ExitCode)
+		if event.Details["oom_killed"] == "true" {
+			failure.Detail += afterAKill
+		}
 	}
 	failure.ExitCode = event.ExitCode
 	return failure
 }
 
-// killedInAVM explains a killed command if its job is Kata's, and is otherwise nil. Kata's
-// agent reports a kill for memory only for the further containers of a pod, so never to Docker.
-func killedInAVM(job *api.Job) *sandbox.Failure {
-	if job.TaskGroups[0].Tasks[0].Config["runtime"] != agent.KataRuntime {
+// gVisor sometimes ends with crashedStatus when the node has killed one of its processes.
+const (
+	crashedStatus = 2
+	afterAKill    = " One of its processes had been killed for want of memory."
+)
+
+// mayBeForMemory reports an exit that its runtime may explain.
+func mayBeForMemory(f *sandbox.Failure) bool {
+	return f.Cause == sandbox.Exited && (f.ExitCode == killedStatus || (f.ExitCode == crashedStatus && strings.HasSuffix(f.Detail, afterAKill)))
+}
+
+// killedForMemory explains such an exit, or is nil. Kata's agent reports a kill for memory
+// only for the further containers of a pod, so never to Docker.
+func killedForMemory(job *api.Job, exitCode int) *sandbox.Failure {
+	runtime := job.TaskGroups[0].Tasks[0].Config["runtime"]
+	if (runtime != agent.KataRuntime || exitCode != killedStatus) && (runtime != runtimePrefix+"gvisor" || exitCode != crashedStatus) {
 		return nil
 	}
 	failure := fail(sandbox.OutOfMemory, "The sandbox's command was killed, most likely for going over its memory limit. Give the profile more memory.")
