@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -69,15 +70,23 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
+var portsGiven atomic.Int32
+
+// FreeAddress returns a loopback address on which nothing listens. Its port is below those that
+// the kernel gives out, so that neither a later call nor a connection can take it meanwhile.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	const first = 11000
+	var err error
+	for range 100 {
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+portsGiven.Add(1))); err == nil {
+			_ = listener.Close()
+			return listener.Addr().String()
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Fatal(err)
+	return ""
 }
 
 // Port returns the port of an address.
