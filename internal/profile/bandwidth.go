@@ -20,7 +20,7 @@ const (
 
 var (
 	perSecond      = regexp.MustCompile(`(?i)\s*/\s*s(ec(ond)?)?$`)
-	bandwidthParts = regexp.MustCompile(`^(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})\s*([A-Za-z]{0,6})$`)
+	bandwidthParts = regexp.MustCompile(`^` + boundedNumber + `\s*([A-Za-z]{0,6})$`)
 	bitUnit        = regexp.MustCompile(`^[kKmMgG]((?i:bits?)|bps)$`)
 	looseUnit      = regexp.MustCompile(`^[kmg](b|bps|bytes?)?$`)
 )

@@ -19,7 +19,9 @@ const (
 )
 
 // The digits are bounded because ParseQuantity takes minutes over 1e999999999.
-var quantityParts = regexp.MustCompile(`^(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})\s*([eE]\d{1,2}|[A-Za-z]{0,3})$`)
+const boundedNumber = `(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})`
+
+var quantityParts = regexp.MustCompile(`^` + boundedNumber + `\s*([eE]\d{1,2}|[A-Za-z]{0,3})$`)
 
 // readCPU returns a number of cores in Kubernetes' spelling.
 func readCPU(r *fields.Reader, field string) *string {

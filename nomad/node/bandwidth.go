@@ -3,8 +3,6 @@ package node
 import (
 	"context"
 	"fmt"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -98,7 +96,7 @@ func (c *containers) noteDiskCap(d details) {
 func (c *containers) liftDiskCap(id, signal string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if throttle, capped := c.throttles[id]; capped && signal == strconv.Itoa(int(syscall.SIGKILL)) {
+	if throttle, capped := c.throttles[id]; capped && signal == sigkill {
 		go throttle.Lift() //nolint:errcheck // usually the cgroup has gone
 	}
 }

@@ -48,10 +48,12 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 	})
 }
 
+// sigkill is that signal as Docker's events give it.
+const sigkill = "9"
+
 // signalled notes the signal with which Docker begins to stop a container, as it
 // does with all when it shuts down. Nomad and the agent send only SIGKILL.
 func (c *containers) signalled(alloc, signal string) {
-	const sigkill = "9"
 	if signal != sigkill {
 		c.noteStop(alloc, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."})
 	}
