@@ -70,6 +70,7 @@ type answerWriter struct {
 	http.ResponseWriter
 	cookies []string // that the hub has set
 	cleared bool
+	upload  *upload // nil if the connection does not depend on one
 }
 
 func (w *answerWriter) WriteHeader(status int) {
@@ -81,6 +82,9 @@ func (w *answerWriter) WriteHeader(status int) {
 		}
 		if _, given := h["Content-Type"]; !given {
 			h["Content-Type"] = nil // or net/http would guess one
+		}
+		if w.upload != nil && !w.upload.whole.Load() {
+			h.Set("Connection", "close")
 		}
 	}
 	w.ResponseWriter.WriteHeader(status)

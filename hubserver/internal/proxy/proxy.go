@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -47,7 +48,28 @@ func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) 
 			<-limited
 		}
 	}()
-	p.upstream(s).ServeHTTP(&answerWriter{ResponseWriter: w, cookies: w.Header()["Set-Cookie"]}, r)
+	answer := &answerWriter{ResponseWriter: w, cookies: w.Header()["Set-Cookie"]}
+	if r.ProtoMajor == 1 && r.ContentLength != 0 {
+		answer.upload = &upload{ReadCloser: r.Body}
+		r = r.WithContext(r.Context()) // a copy, since net/http goes by the type of its own request's body
+		r.Body = answer.upload
+	}
+	p.upstream(s).ServeHTTP(answer, r)
+}
+
+// An upload tells whether it has all been read. If an answer in full duplex leaves
+// some, net/http breaks the connection at the next request, so the answer must end it.
+type upload struct {
+	io.ReadCloser
+	whole atomic.Bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		u.whole.Store(true)
+	}
+	return n, err
 }
 
 func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
