@@ -2,6 +2,7 @@ package hubserver_test
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -202,5 +203,33 @@ func TestAPoolThatCannotStartBacksOff(t *testing.T) {
 		time.Sleep(5 * time.Minute)
 		synctest.Wait()
 		expectMembers(t, h, 1)
+	})
+}
+
+// pulling has an image only once a sandbox has started from it.
+type pulling struct{ *cluster }
+
+func (p pulling) ImageID(ctx context.Context, name string) (string, error) {
+	if p.starts.Load() == 0 {
+		return "", &sandbox.Failure{Cause: sandbox.NoImage, Detail: "The image is not on the node."}
+	}
+	return p.cluster.ImageID(ctx, name)
+}
+
+func TestPackagesAreInstalledOnceThoughTheInstallPulledTheImage(t *testing.T) {
+	runner := pulling{&cluster{Runner: memory.New(nil)}}
+	runner.image.Store("sha256:aaa")
+	inBubble(t, hubtest.Options{Runner: runner}, func(t *testing.T, h *hubtest.Hub) {
+		defer runner.Close()
+		ada := h.User("ada")
+		for _, notebook := range []string{"a", "b"} {
+			if _, err := ada.PutNotebook(t.Context(), notebook, api.NotebookSpec{Packages: &[]string{"polars"}}); err != nil {
+				t.Fatal(err)
+			}
+			_, _ = ada.Execute(t.Context(), notebook, "1", func(api.Output) {}) // no kernel answers here
+		}
+		if archives, _ := filepath.Glob(filepath.Join(h.DataDir, "environments", "*.tar")); len(archives) != 1 {
+			t.Errorf("installed: %q", archives)
+		}
 	})
 }

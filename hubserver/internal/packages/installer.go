@@ -36,9 +36,10 @@ const (
 
 // An Installer makes each environment once, however many ask.
 type Installer struct {
-	fleet *fleet.Fleet
-	ctx   context.Context
-	work  singleflight.Group
+	fleet   *fleet.Fleet
+	ctx     context.Context
+	work    singleflight.Group // by the digest that was expected
+	writing singleflight.Group // by the real one
 }
 
 // New returns an installer that works until ctx ends. What the last hub left
@@ -61,13 +62,13 @@ func (i *Installer) Ensure(ctx context.Context, use store.Use, p *profile.Profil
 	digest := digestOf(i.fleet.ImageID(ctx, p), use.Packages)
 	done := i.work.DoChan(digest, func() (any, error) {
 		if i.renew(digest) {
-			return nil, nil
+			return digest, nil
 		}
-		return nil, i.install(digest, use, p)
+		return i.install(digest, use, p)
 	})
 	select {
 	case result := <-done:
-		return digest, result.Err
+		return result.Val.(string), result.Err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -89,22 +90,21 @@ func (i *Installer) Lock(digest string) string {
 	return string(lock)
 }
 
-func (i *Installer) install(digest string, asker store.Use, p *profile.Profile) error {
+// install returns another digest than it is given if the sandbox starts from another image
+// than was expected, as when its start is what pulls the image.
+func (i *Installer) install(digest string, asker store.Use, p *profile.Profile) (string, error) {
 	use := store.Use{
 		Kind: store.InstallKind, User: asker.User, Notebook: asker.Notebook, ForJob: asker.Kind == store.JobKind, Packages: asker.Packages, Limit: installTime,
 	}
 	box, err := i.fleet.StartFor(fleet.NewOwner(use.Kind), use, p)
 	if err != nil {
-		return err
-	}
-	run := func(script, input, output string, most int64) error {
-		return box.Capture(i.ctx, sandbox.Command{Args: []string{"sh", "-c", script}, Stdin: strings.NewReader(input + "\n")}, output, most)
+		return "", err
 	}
 	if err = box.AwaitRunning(i.ctx); err == nil {
-		err = run(resolve, strings.Join(use.Packages, "\n"), i.lockFile(digest), maxLock)
-	}
-	if err == nil {
-		err = run(install, i.Lock(digest), i.fleet.Config.EnvironmentArchive(digest), envstore.MaxBytes)
+		if image := box.Status().ImageID; image != "" {
+			digest = digestOf(image, use.Packages)
+		}
+		_, err, _ = i.writing.Do(digest, func() (any, error) { return nil, i.write(digest, box, use.Packages) })
 	}
 	if status := box.Status(); errors.Is(err, sandbox.ErrNotRunning) && !status.Live() {
 		err = errors.New(status.Reason.Detail)
@@ -113,9 +113,22 @@ func (i *Installer) install(digest string, asker store.Use, p *profile.Profile) 
 		box.Stop(fleet.Finished, "The install is over.")
 	}
 	if err != nil {
-		return fmt.Errorf("The packages could not be installed: %w", err)
+		return "", fmt.Errorf("The packages could not be installed: %w", err)
 	}
-	return nil
+	return digest, nil
+}
+
+func (i *Installer) write(digest string, box *fleet.Sandbox, packages []string) error {
+	if i.renew(digest) {
+		return nil
+	}
+	run := func(script, input, output string, most int64) error {
+		return box.Capture(i.ctx, sandbox.Command{Args: []string{"sh", "-c", script}, Stdin: strings.NewReader(input + "\n")}, output, most)
+	}
+	if err := run(resolve, strings.Join(packages, "\n"), i.lockFile(digest), maxLock); err != nil {
+		return err
+	}
+	return run(install, i.Lock(digest), i.fleet.Config.EnvironmentArchive(digest), envstore.MaxBytes)
 }
 
 // Prune removes the environments that nothing has used for a week.
