@@ -77,13 +77,13 @@ linters:
           allow:
             - github.com/sandhub/sandhub/hubserver/api
             - github.com/sandhub/sandhub/internal/config
-            - github.com/sandhub/sandhub/internal/fields
-            - github.com/sandhub/sandhub/internal/hostspec
-            - github.com/sandhub/sandhub/internal/identity
-            - github.com/sandhub/sandhub/internal/remote
-            - github.com/sandhub/sandhub/internal/prefix
-            - github.com/sandhub/sandhub/internal/profile
-            - github.com/sandhub/sandhub/internal/workshop
+            - github.com/sandhub/sandhub/internal/definition/fields
+            - github.com/sandhub/sandhub/internal/setup/hostspec
+            - github.com/sandhub/sandhub/internal/definition/identity
+            - github.com/sandhub/sandhub/internal/setup/remote
+            - github.com/sandhub/sandhub/internal/definition/prefix
+            - github.com/sandhub/sandhub/internal/definition/profile
+            - github.com/sandhub/sandhub/internal/definition/workshop
             - github.com/sandhub/sandhub/provider
           deny:
             - pkg: github.com/sandhub/sandhub
@@ -91,20 +91,33 @@ linters:
         runners:
           files:
             - ${base-path}/nomad/**
-            - ${base-path}/internal/process/**
+            - ${base-path}/internal/runner/**
+            - ${base-path}/internal/node/**
             - ${base-path}/internal/sandbox/**
           deny:
             - pkg: github.com/sandhub/sandhub/hubserver
               desc: a runner knows nothing of the hub
             - pkg: github.com/sandhub/sandhub/provider
               desc: a runner knows nothing of the provider
-        profile:
-          files: ["${base-path}/internal/profile/**", "!$test"]
+        node:
+          files: ["${base-path}/internal/node/**", "${base-path}/internal/runner/**", "${base-path}/internal/sandbox/**"]
           deny:
-            - { pkg: database/sql, desc: internal/profile does no I/O }
-            - { pkg: io/fs, desc: internal/profile does no I/O }
-            - { pkg: log, desc: internal/profile does no I/O }
-            - { pkg: net$, desc: internal/profile does no I/O; parse addresses with net/netip }
-            - { pkg: net/http, desc: internal/profile does no I/O }
-            - { pkg: os, desc: internal/profile does no I/O }
-            - { pkg: syscall, desc: internal/profile does no I/O }
+            - pkg: github.com/sandhub/sandhub/nomad
+              desc: the Nomad runner uses the node's packages, never the reverse
+            - pkg: github.com/sandhub/sandhub/internal/setup
+              desc: set-up installs a node, which knows nothing of it
+        testkit:
+          files: ["!$test", "!${base-path}/internal/testkit/**"]
+          deny:
+            - pkg: github.com/sandhub/sandhub/internal/testkit
+              desc: only tests use the test kit
+        profile:
+          files: ["${base-path}/internal/definition/profile/**", "!$test"]
+          deny:
+            - { pkg: database/sql, desc: internal/definition/profile does no I/O }
+            - { pkg: io/fs, desc: internal/definition/profile does no I/O }
+            - { pkg: log, desc: internal/definition/profile does no I/O }
+            - { pkg: net$, desc: internal/definition/profile does no I/O; parse addresses with net/netip }
+            - { pkg: net/http, desc: internal/definition/profile does no I/O }
+            - { pkg: os, desc: internal/definition/profile does no I/O }
+            - { pkg: syscall, desc: internal/definition/profile does no I/O }

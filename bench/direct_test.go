@@ -16,8 +16,8 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	docker "github.com/moby/moby/client"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // direct is the baseline: the hub's own job, submitted straight to Nomad. It

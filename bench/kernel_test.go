@@ -14,8 +14,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func timed(work func()) time.Duration {

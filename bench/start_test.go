@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // A load is a request that wrk repeats.

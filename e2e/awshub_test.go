@@ -16,9 +16,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/prefix"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 const (

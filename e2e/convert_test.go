@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func TestTerraformPlansWhatConvertWrites(t *testing.T) {
 	nowhere := "http://" + rig.FreeAddress(t)
 	for sample, plan := range map[string]string{"ordec.env": "3 to add", "elbi.yaml": "4 to add", "elbi.env": "3 to add"} {
 		t.Run(sample, func(t *testing.T) {
-			settings, err := os.ReadFile(rig.Path("internal/convert/testdata/" + sample))
+			settings, err := os.ReadFile(rig.Path("internal/setup/convert/testdata/" + sample))
 			if err != nil {
 				t.Fatal(err)
 			}

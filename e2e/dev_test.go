@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func TestDevPrintsAKeyThatLeadsToATerminal(t *testing.T) {

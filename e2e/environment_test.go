@@ -15,8 +15,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/envstore"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/node/envstore"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func localIndex(t *testing.T) (*rig.Index, string) {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/faulttest"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/faulttest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func TestFaultsOnNomad(t *testing.T) {

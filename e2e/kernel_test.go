@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func expectText(t *testing.T, got string, want ...string) {

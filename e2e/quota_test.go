@@ -6,8 +6,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/btrfs"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/node/btrfs"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func TestADiskLimitOnBtrfsIsKeptInForce(t *testing.T) {

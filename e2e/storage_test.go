@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 const minioAt = "10.81.0.2:9000"

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // A hostNetwork is a bridge, inside the testbed, of machines that have systemd and sshd.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // serveProcesses runs `sandhub serve` with the process runner.

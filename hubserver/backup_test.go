@@ -8,7 +8,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestABackupOfALiveHubRestores(t *testing.T) {

@@ -3,7 +3,7 @@ package hubserver_test
 import (
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestAProfilesBandwidthReachesTheRunner(t *testing.T) {

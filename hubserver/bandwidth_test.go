@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestBusySeatsGetEqualSharesAndSmallRequestsDoNotWait(t *testing.T) {

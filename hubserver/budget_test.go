@@ -16,10 +16,10 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/abuse"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/runner/memory"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sandbox/memory"
+	"github.com/sandhub/sandhub/internal/testkit/abuse"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func heapMiB() int {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 // loadDump returns a new data folder whose database is a dump's.

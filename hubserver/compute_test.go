@@ -16,8 +16,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func expectRefusal(t *testing.T, err error, status int, words string) {

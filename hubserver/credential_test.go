@@ -17,8 +17,8 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
-	"github.com/sandhub/sandhub/internal/process"
+	"github.com/sandhub/sandhub/internal/runner/process"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 // googleStandIn answers for Google's token services, and lets loopback through.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestALockedWorkshopTakesNobodyNew(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sandhub/sandhub/internal/runner/memory"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sandbox/memory"
 )
 
 // folders gives each sandbox of the in-memory runner a real folder, and runs real commands

@@ -8,7 +8,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestAnIdleSandboxIsStoppedAndItsClockSurvivesTheHub(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 // An ordec does to the hub what ORDeC does, from its environment alone.

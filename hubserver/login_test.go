@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestEachBrowserGetsItsOwnSeatAndNoOther(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestSigningInWithOIDC(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/runner/memory"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sandbox/memory"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestAnExecCarriesItsStreamsAndIsAudited(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/runner/memory"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sandbox/memory"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func pooled(size int64) api.ProfileSpec { return api.ProfileSpec{WarmPoolSize: &size} }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func TestEndedSandboxesArePrunedAndTheirCostIsKept(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 // A workbench is a notebook with a workspace, whose last copy holds the file "old".

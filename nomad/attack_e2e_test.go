@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // underAttack runs a test beside a neighbour. The test calls unharmed while its attack is at its worst.
@@ -155,7 +155,7 @@ func (h *testHub) cpuPerPeriod(id string) (milliCPU int, throttled bool) {
 		}
 		return string(must(os.ReadFile(file))), stats.CPUTime
 	}
-	if h.inspect(id, "{{.HostConfig.Runtime}}") == agent.KataRuntime { // the guest's kernel does the throttling
+	if h.inspect(id, "{{.HostConfig.Runtime}}") == nodeapi.KataRuntime { // the guest's kernel does the throttling
 		sample = func() (string, time.Duration) {
 			stat := h.sh(id, "cat /sys/fs/cgroup/cpu.stat")
 			return stat, time.Duration(counter(h.t, stat, "usage_usec")) * time.Microsecond

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // A transfer takes a second at the cap, less what may pass at once.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
 func (g guest) namespace(t *testing.T) string {
@@ -103,8 +103,8 @@ func (r *room) testAgentKilled(t *testing.T) {
 	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: orders.IdleCommand, Egress: must(orders.Find(
 		strings.Fields(r.inspect(r.networks.id, `{{join .Config.Env " "}}`)))).Egress}
 	heir := guest{container: host(t, "docker", "run", "-d", "--runtime", "sandhub-"+r.class, "--env", orders.Variable+"="+o.Encode(),
-		"--network", agent.RoutedNetwork, "--ip", r.full.address, "--mac-address", mac,
-		"--label", agent.SandboxLabel+"=sandhub-other-heir", "--label", "com.hashicorp.nomad.alloc_id="+newID(), r.image, "true")}
+		"--network", nodeapi.RoutedNetwork, "--ip", r.full.address, "--mac-address", mac,
+		"--label", nodeapi.SandboxLabel+"=sandhub-other-heir", "--label", "com.hashicorp.nomad.alloc_id="+newID(), r.image, "true")}
 	heir.reaches(t, "with no agent, the heir of full's address", targets)
 
 	// A connection that is open must not notice the restart.

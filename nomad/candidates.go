@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // candidates returns the nodes on which a sandbox would fit if they were empty.
@@ -105,7 +105,7 @@ func (r *Runner) checkJoining(ctx context.Context, nodes []node, runtime string)
 		if n.fit || !n.up || !slices.Contains(n.runtimes, runtime) {
 			continue
 		}
-		if own, err := r.nomad.Nodes().Meta().Read(n.id, query(ctx)); err == nil && own.Meta[agent.MetaFit] == "true" {
+		if own, err := r.nomad.Nodes().Meta().Read(n.id, query(ctx)); err == nil && own.Meta[nodeapi.MetaFit] == "true" {
 			return fmt.Errorf("node %s has just become fit for sandboxes, and Nomad's scheduler does not know it yet", n.name)
 		}
 	}

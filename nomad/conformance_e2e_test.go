@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sandbox/sandboxtest"
+	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
 )
 
 func TestConformance(t *testing.T) {

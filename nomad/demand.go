@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/kata"
+	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

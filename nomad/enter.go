@@ -12,8 +12,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // agentRestart is how long a connection waits for an agent that is not listening.
@@ -72,12 +72,12 @@ func (r *Runner) Output(ctx context.Context, id string) ([]byte, error) {
 }
 
 // locate finds a running sandbox's agent and allocation.
-func (r *Runner) locate(ctx context.Context, id string) (agent.Client, string, error) {
+func (r *Runner) locate(ctx context.Context, id string) (nodeapi.Client, string, error) {
 	alloc, ended, err := r.allocOf(ctx, id)
 	if err != nil {
-		return agent.Client{}, "", err
+		return nodeapi.Client{}, "", err
 	} else if ended {
-		return agent.Client{}, "", sandbox.ErrNotRunning
+		return nodeapi.Client{}, "", sandbox.ErrNotRunning
 	}
 	n, err := r.nodeByID(ctx, alloc.NodeID)
 	return n.agent, alloc.ID, err

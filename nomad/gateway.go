@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // redialInterval is well within the time for which an agent holds a sandbox's request.
@@ -39,10 +39,10 @@ func (r *Runner) ServeGateway(ctx context.Context, g sandbox.Gateway) {
 
 type agentPlace struct{ node, socket, address string }
 
-func (r *Runner) fitAgents() map[agentPlace]agent.Client {
+func (r *Runner) fitAgents() map[agentPlace]nodeapi.Client {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	agents := map[agentPlace]agent.Client{}
+	agents := map[agentPlace]nodeapi.Client{}
 	for _, n := range r.nodes {
 		if n.fit && n.up {
 			agents[agentPlace{n.id, n.agent.Socket, n.agent.Address}] = n.agent
@@ -51,7 +51,7 @@ func (r *Runner) fitAgents() map[agentPlace]agent.Client {
 	return agents
 }
 
-func (r *Runner) keepTunnel(ctx context.Context, client agent.Client, g sandbox.Gateway) {
+func (r *Runner) keepTunnel(ctx context.Context, client nodeapi.Client, g sandbox.Gateway) {
 	for warned := false; ctx.Err() == nil; awaitRedial(ctx) {
 		err := client.ServeGateway(ctx, r.prefix, g)
 		if err != nil && !warned && ctx.Err() == nil {

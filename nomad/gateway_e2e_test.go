@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/node/firewall"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/firewall"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 type recordingGateway struct {
@@ -37,7 +37,7 @@ func (g *recordingGateway) heard(id, destination string) bool {
 }
 
 func (r *room) testGateway(t *testing.T) {
-	forging := fmt.Sprintf(`curl -sS -d body -H '%s: other' -H 'Connection: %[1]s' -H '%s: forged:1' "$HUB/path?q"`, sandbox.CallerHeader, agent.RefusedHeader)
+	forging := fmt.Sprintf(`curl -sS -d body -H '%s: other' -H 'Connection: %[1]s' -H '%s: forged:1' "$HUB/path?q"`, sandbox.CallerHeader, nodeapi.RefusedHeader)
 	for _, g := range []guest{r.none, r.hosts, r.networks, r.full} {
 		output, _ := r.try(g.id, forging)
 		contains(t, output, "/path?q body from ["+g.id+"]")

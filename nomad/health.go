@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // healthTimeout is well within the ten seconds that Prometheus gives a scrape.
@@ -78,7 +78,7 @@ func (n node) state(agentErr error) (sandbox.NodeState, string) {
 		return sandbox.NodeDown, "Nomad does not hear from it."
 	case n.dockerDown:
 		return sandbox.NodeNoDocker, "Nomad cannot reach its Docker."
-	case agentErr != nil && !errors.Is(agentErr, agent.ErrOtherRelease): // one that is yet to be upgraded still serves
+	case agentErr != nil && !errors.Is(agentErr, nodeapi.ErrOtherRelease): // one that is yet to be upgraded still serves
 		return sandbox.NodeNoAgent, fmt.Sprintf("Its agent does not serve: %v.", agentErr)
 	case !n.fit:
 		return sandbox.NodeNoAgent, "Its agent has not marked it as fit."

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // An imageAnswer is what one node said of an image.
 type imageAnswer struct {
 	node  node
-	image agent.Image
+	image nodeapi.Image
 	err   error
 }
 
@@ -29,7 +29,7 @@ type imageAnswers []imageAnswer
 
 // askForImage asks all the nodes at once. When it has an answer to go on with,
 // it waits briefly for the rest, and not at all for those that were late before.
-func (r *Runner) askForImage(ctx context.Context, nodes []node, req agent.ImageRequest) imageAnswers {
+func (r *Runner) askForImage(ctx context.Context, nodes []node, req nodeapi.ImageRequest) imageAnswers {
 	asking, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	arrivals, awaited := make(chan imageAnswer, len(nodes)), map[string]bool{}
 	for _, n := range nodes {
@@ -69,7 +69,7 @@ func (r *Runner) askForImage(ctx context.Context, nodes []node, req agent.ImageR
 }
 
 // agreed settles on the image that most nodes have, and returns those nodes.
-func (answers imageAnswers) agreed() (image agent.Image, nodes []node, err error) {
+func (answers imageAnswers) agreed() (image nodeapi.Image, nodes []node, err error) {
 	slices.SortFunc(answers, func(a, b imageAnswer) int { return cmp.Compare(a.node.id, b.node.id) })
 	holders := map[string][]node{}
 	for _, answer := range answers {
@@ -123,7 +123,7 @@ func (r *Runner) pullInBackground(ctx context.Context, answers imageAnswers, nam
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pullInterval)
 			defer cancel()
 			time.AfterFunc(pullInterval, func() { r.pulls.Delete(key) })
-			if _, err := answer.node.agent.PrepareImage(ctx, agent.ImageRequest{Name: name, Pull: true}); isHopeless(err) {
+			if _, err := answer.node.agent.PrepareImage(ctx, nodeapi.ImageRequest{Name: name, Pull: true}); isHopeless(err) {
 				r.log.Warn("a node gets no sandboxes of an image that it lacks", "node", answer.node.name, "error", err)
 			}
 		}()

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // fakeAgents gives a runner a node for each handler.
@@ -40,14 +40,16 @@ func fakeAgents(t *testing.T, agents map[string]http.HandlerFunc) *Runner {
 }
 
 func having(imageID string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(agent.Image{Ref: imageID}) }
+	return func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(nodeapi.Image{Ref: imageID})
+	}
 }
 
 // pulling lacks the image until it is told to pull it.
 func pulling(imageID string) http.HandlerFunc {
 	var pulled atomic.Bool
 	return func(w http.ResponseWriter, r *http.Request) {
-		var req agent.ImageRequest
+		var req nodeapi.ImageRequest
 		if json.NewDecoder(r.Body).Decode(&req) == nil && req.Pull {
 			pulled.Store(true)
 		}
@@ -56,7 +58,7 @@ func pulling(imageID string) http.HandlerFunc {
 			return
 		}
 		w.WriteHeader(http.StatusUnprocessableEntity)
-		_ = json.NewEncoder(w).Encode(agent.Refusal{Cause: sandbox.NoImage})
+		_ = json.NewEncoder(w).Encode(nodeapi.Refusal{Cause: sandbox.NoImage})
 	}
 }
 

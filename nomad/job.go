@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
 const (
@@ -40,9 +40,9 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		LogConfig:   &api.LogConfig{Disabled: new(true), MaxFiles: new(1), MaxFileSizeMB: new(1)},
 		Identity:    &api.WorkloadIdentity{Env: false, File: false},
 	}
-	labels := map[string]string{agent.SandboxLabel: "${NOMAD_JOB_ID}"}
+	labels := map[string]string{nodeapi.SandboxLabel: "${NOMAD_JOB_ID}"}
 	if spec.Environment != nil {
-		labels[agent.EnvironmentLabel] = spec.Environment.Digest
+		labels[nodeapi.EnvironmentLabel] = spec.Environment.Digest
 	}
 	task.Config["labels"] = []map[string]string{labels}
 	return &api.Job{
@@ -52,7 +52,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Priority: priority(spec),
 		Meta:     map[string]string{"owner": spec.Owner, metaImageID: p.imageID},
 		Constraints: []*api.Constraint{
-			api.NewConstraint("${meta."+agent.MetaFit+"}", "=", "true"),
+			api.NewConstraint("${meta."+nodeapi.MetaFit+"}", "=", "true"),
 			spotConstraint(p.spot),
 			api.NewConstraint("${attr."+runtimesAttribute+"}", api.ConstraintSetContains, p.runtime),
 			api.NewConstraint(nodeIDTarget, api.ConstraintSetContainsAny, strings.Join(p.nodeIDs, ",")),
@@ -92,7 +92,7 @@ func spotConstraint(spot bool) *api.Constraint {
 	if spot {
 		operator = "="
 	}
-	return api.NewConstraint("${meta."+agent.MetaSpot+"}", operator, "true")
+	return api.NewConstraint("${meta."+nodeapi.MetaSpot+"}", operator, "true")
 }
 
 func devices(d demand) []*api.RequestedDevice {
@@ -118,7 +118,7 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 		"pids_limit":      limits.Pids,
 		"readonly_rootfs": limits.DiskBytes == 0,
 		"healthchecks":    []map[string]bool{{"disable": true}},
-		"network_mode":    agent.NetworkFor(spec.Egress),
+		"network_mode":    nodeapi.NetworkFor(spec.Egress),
 		// Or Docker's resolver may forward queries from the host's side of the firewall.
 		// The wrapper gives the sandbox another resolv.conf.
 		"dns_servers": []string{"127.0.0.1"},
@@ -128,7 +128,7 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 		}},
 	}
 	// The wrapper sets this too, but Docker starts an exec, such as a terminal, from its own copy of the settings.
-	if p.runtime == agent.KataRuntime && limits.Pids > 0 {
+	if p.runtime == nodeapi.KataRuntime && limits.Pids > 0 {
 		config["ulimit"] = []map[string]string{{"nproc": strconv.FormatInt(limits.Pids, 10)}}
 	}
 	if limits.DiskBytes > 0 {
@@ -146,7 +146,7 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 	return config
 }
 
-func scratchFolders(limits sandbox.Limits, image agent.Image) []string {
+func scratchFolders(limits sandbox.Limits, image nodeapi.Image) []string {
 	if limits.DiskBytes > 0 {
 		return nil
 	}

@@ -15,9 +15,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -27,7 +27,7 @@ var (
 	someDemand    = demand{runtime: "sandhub-kata", milliCPU: 100, memoryMB: 513}
 	somePlacement = placement{
 		demand: someDemand, nodeIDs: []string{"a", "b"}, mhzPerCore: 2500,
-		image: agent.Image{Ref: "sha256:abc", User: "1000:1000", WorkDir: "/work", Command: []string{"serve"}},
+		image: nodeapi.Image{Ref: "sha256:abc", User: "1000:1000", WorkDir: "/work", Command: []string{"serve"}},
 	}
 )
 

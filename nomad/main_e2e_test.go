@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/sandbox/sandboxtest"
-	nodeagent "github.com/sandhub/sandhub/nomad/node"
+	nodeagent "github.com/sandhub/sandhub/internal/node/agent"
+	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/nomad/internal/firewall"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/node/firewall"
 )
 
 // A room has a sandbox in each mode. Each serves HTTP, to be the others' peer.

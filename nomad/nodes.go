@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 const runtimesAttribute = "driver.docker.runtimes"
@@ -20,7 +20,7 @@ const runtimesAttribute = "driver.docker.runtimes"
 type node struct {
 	id, name   string
 	index      uint64
-	agent      agent.Client
+	agent      nodeapi.Client
 	revoked    bool
 	up         bool // Nomad hears from it
 	lost       bool // Nomad has given up on it, which is more than not being up yet
@@ -44,14 +44,14 @@ func (r *Runner) newNode(n *api.Node) node {
 	docker := n.Drivers["docker"]
 	out := node{
 		id: n.ID, name: n.Name, index: n.ModifyIndex,
-		agent:      agent.Client{NodeID: n.ID, Socket: n.Meta[agent.MetaSocket], Address: n.Meta[agent.MetaAddress]},
+		agent:      nodeapi.Client{NodeID: n.ID, Socket: n.Meta[nodeapi.MetaSocket], Address: n.Meta[nodeapi.MetaAddress]},
 		lost:       n.Status == api.NodeStatusDown || n.Status == api.NodeStatusDisconnected,
 		draining:   n.DrainStrategy != nil,
-		spot:       n.Meta[agent.MetaSpot] == "true",
+		spot:       n.Meta[nodeapi.MetaSpot] == "true",
 		up:         n.Status == api.NodeStatusReady,
 		dockerDown: docker == nil || !docker.Healthy,
 		eligible:   n.SchedulingEligibility == api.NodeSchedulingEligible && (n.NodePool == "" || n.NodePool == api.NodePoolDefault),
-		fit:        n.Meta[agent.MetaFit] == "true",
+		fit:        n.Meta[nodeapi.MetaFit] == "true",
 		runtimes:   strings.Split(n.Attributes[runtimesAttribute], ","),
 	}
 	if r.credentials != nil {

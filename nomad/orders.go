@@ -5,10 +5,10 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/egress"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/node/firewall"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/firewall"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
 func buildOrders(spec sandbox.Spec, p placement) orders.Orders {

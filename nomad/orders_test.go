@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/egress"
+	"github.com/sandhub/sandhub/internal/definition/egress"
 )
 
 func TestProxyIsAnnouncedOnlyIfNeeded(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // A placement is where and from what a sandbox can run.
@@ -13,7 +13,7 @@ type placement struct {
 	demand
 	nodeIDs    []string // those that have the image ready
 	mhzPerCore int64
-	image      agent.Image
+	image      nodeapi.Image
 	imageID    string // of the image that the profile names, from which image may be derived
 }
 
@@ -27,7 +27,7 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 	if err != nil {
 		return placement{}, err
 	}
-	req := agent.ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir}
+	req := nodeapi.ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir}
 	found := r.askForImage(ctx, all, req)
 	image, nodes, err := found.agreed()
 	if err == nil {
@@ -54,8 +54,8 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 }
 
 // derivation goes by id, since the name may have moved on.
-func derivation(spec sandbox.Spec, imageID string) agent.ImageRequest {
-	return agent.ImageRequest{Name: imageID, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0}
+func derivation(spec sandbox.Spec, imageID string) nodeapi.ImageRequest {
+	return nodeapi.ImageRequest{Name: imageID, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0}
 }
 
 // ImageID returns the id of the image that a new sandbox would start from now.
@@ -69,7 +69,7 @@ func (r *Runner) ImageID(ctx context.Context, name string) (string, error) {
 	if len(nodes) == 0 {
 		return "", errors.New("no node takes sandboxes now")
 	}
-	image, _, err := r.askForImage(ctx, nodes, agent.ImageRequest{Name: name}).agreed()
+	image, _, err := r.askForImage(ctx, nodes, nodeapi.ImageRequest{Name: name}).agreed()
 	return image.Ref, err
 }
 

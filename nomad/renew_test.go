@@ -6,15 +6,15 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 func TestAWaitingSandboxKeepsItsDerivedImageWanted(t *testing.T) {
 	var asked atomic.Int32
 	r := fakeAgents(t, map[string]http.HandlerFunc{"a": func(w http.ResponseWriter, r *http.Request) {
-		var req agent.ImageRequest
-		if _ = json.NewDecoder(r.Body).Decode(&req); req != (agent.ImageRequest{Name: "sha256:1", WorkDir: "/work", Writable: true}) {
+		var req nodeapi.ImageRequest
+		if _ = json.NewDecoder(r.Body).Decode(&req); req != (nodeapi.ImageRequest{Name: "sha256:1", WorkDir: "/work", Writable: true}) {
 			t.Errorf("the hub asks for %+v", req)
 		}
 		asked.Add(1)

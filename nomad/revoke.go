@@ -7,8 +7,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // revocation is nil unless the node of that name is revoked. A name is enough:
@@ -22,7 +22,7 @@ func (r *Runner) revocation(name string) *sandbox.Failure {
 
 // revokedNode takes nothing from what the node says of itself, so it is never fit or up.
 func revokedNode(n *api.Node, why *sandbox.Failure) node {
-	return node{id: n.ID, name: n.Name, index: n.ModifyIndex, revoked: true, agent: agent.Client{NodeID: n.ID, Barred: why}}
+	return node{id: n.ID, name: n.Name, index: n.ModifyIndex, revoked: true, agent: nodeapi.Client{NodeID: n.ID, Barred: why}}
 }
 
 // barRevoked closes revoked nodes to the jobs that were waiting for room before

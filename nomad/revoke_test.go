@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"github.com/sandhub/sandhub/nomad/internal/agent"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 )
 
 func TestARevokedNodeIsNeverDialled(t *testing.T) {
@@ -17,7 +17,7 @@ func TestARevokedNodeIsNeverDialled(t *testing.T) {
 			var asked atomic.Bool
 			r := fakeAgents(t, map[string]http.HandlerFunc{"a": func(http.ResponseWriter, *http.Request) { asked.Store(true) }})
 			r.cfg.RevokedNodes = []string{revoked}
-			r.nodes["a"] = r.newNode(&api.Node{ID: "a", Name: "lost", Status: api.NodeStatusReady, Meta: map[string]string{agent.MetaFit: "true", agent.MetaSocket: "a"}})
+			r.nodes["a"] = r.newNode(&api.Node{ID: "a", Name: "lost", Status: api.NodeStatusReady, Meta: map[string]string{nodeapi.MetaFit: "true", nodeapi.MetaSocket: "a"}})
 			r.record("x").alloc = &api.AllocationListStub{ID: "1", NodeID: "a"}
 			_, err := r.Output(t.Context(), "x")
 			if asked.Load() != dialled || (len(r.fitAgents()) == 1) != dialled || strings.Contains(err.Error(), "was revoked") == dialled {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 // The words of [sandbox.Status.Lacking] and [sandbox.Room.LimitBy].
@@ -50,7 +50,7 @@ func (r *Runner) anyNodeWorks(ctx context.Context) bool {
 func (r *Runner) ableToStart(ctx context.Context, nodes []node, image string) (able []node, err error) {
 	ctx, cancel := context.WithTimeout(ctx, laggardTimeout)
 	defer cancel()
-	answers := r.askForImage(ctx, nodes, agent.ImageRequest{Name: image})
+	answers := r.askForImage(ctx, nodes, nodeapi.ImageRequest{Name: image})
 	switch _, able, err = answers.agreed(); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nodes, nil

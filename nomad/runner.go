@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/nodetls"
+	"github.com/sandhub/sandhub/internal/node/nodetls"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 const killedStatus = 128 + 9
@@ -92,7 +92,7 @@ func mayBeForMemory(f *sandbox.Failure) bool {
 // only for the further containers of a pod, so never to Docker.
 func killedForMemory(job *api.Job, exitCode int) *sandbox.Failure {
 	runtime := job.TaskGroups[0].Tasks[0].Config["runtime"]
-	if (runtime != agent.KataRuntime || exitCode != killedStatus) && (runtime != runtimePrefix+"gvisor" || exitCode != crashedStatus) {
+	if (runtime != nodeapi.KataRuntime || exitCode != killedStatus) && (runtime != runtimePrefix+"gvisor" || exitCode != crashedStatus) {
 		return nil
 	}
 	failure := fail(sandbox.OutOfMemory, "The sandbox's command was killed, most likely for going over its memory limit. Give the profile more memory.")

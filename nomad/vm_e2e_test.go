@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/kata"
-	"github.com/sandhub/sandhub/internal/probe"
+	"github.com/sandhub/sandhub/internal/node/kata"
+	"github.com/sandhub/sandhub/internal/node/probe"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

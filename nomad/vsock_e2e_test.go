@@ -10,9 +10,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/probe"
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/node/probe"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 // probeSpec needs newWorld: the image is made of the agent's own program, which must not be the test's.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
-	"github.com/sandhub/sandhub/nomad/internal/orders"
 )
 
 // A submission is a sandbox that Nomad has a job for.
@@ -66,7 +66,7 @@ func (r *Runner) widen(ctx context.Context, s *submission) error {
 	if nodes = only(nodes, closed); len(nodes) == 0 {
 		return nil
 	}
-	found := r.askForImage(ctx, nodes, agent.ImageRequest{Name: s.spec.Image})
+	found := r.askForImage(ctx, nodes, nodeapi.ImageRequest{Name: s.spec.Image})
 	r.pullInBackground(ctx, found, s.spec.Image)
 	found = r.askForImage(ctx, nodes, derivation(s.spec, job.Meta[metaImageID]))
 	// The job's orders hold the gateway's address already.

@@ -9,14 +9,14 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/nomad/internal/agent"
 )
 
 func TestAWaitingSandboxIsOfferedNewNodesWithItsGatewayByALaterHub(t *testing.T) {
 	withGateway := func(address string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
-			_ = json.NewEncoder(w).Encode(agent.Image{Ref: "1", Gateway: netip.MustParseAddr(address)})
+			_ = json.NewEncoder(w).Encode(nodeapi.Image{Ref: "1", Gateway: netip.MustParseAddr(address)})
 		}
 	}
 	r := fakeAgents(t, map[string]http.HandlerFunc{"a": withGateway("10.0.0.1"), "b": withGateway("10.9.0.1"), "c": withGateway("10.0.0.1")})

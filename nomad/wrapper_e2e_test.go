@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandhub/sandhub/nomad/internal/orders"
+	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
 func ordersEntry(command ...string) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
 // definition is what the resources that a hub holds by name have in common.

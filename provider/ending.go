@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/remote"
+	"github.com/sandhub/sandhub/internal/setup/remote"
 )
 
 const filesAreLost = "Their files will be lost. Ask their owners to download those first."

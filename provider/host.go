@@ -18,8 +18,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/sandhub/sandhub/internal/hostspec"
-	"github.com/sandhub/sandhub/internal/remote"
+	"github.com/sandhub/sandhub/internal/setup/hostspec"
+	"github.com/sandhub/sandhub/internal/setup/remote"
 )
 
 // bootTime is how long a machine that the same apply made may take to answer.

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/hostspec"
+	"github.com/sandhub/sandhub/internal/setup/hostspec"
 )
 
 func digestOf(content io.Reader) (string, error) {

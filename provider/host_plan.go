@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/hostspec"
-	"github.com/sandhub/sandhub/internal/remote"
+	"github.com/sandhub/sandhub/internal/setup/hostspec"
+	"github.com/sandhub/sandhub/internal/setup/remote"
 )
 
 // ValidateConfig checks the settings as the hub would. While any value is

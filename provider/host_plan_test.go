@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 )
 
 func hostState(t *testing.T, key string, more map[string]any) tfsdk.State {

@@ -12,8 +12,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/gocty"
 
-	"github.com/sandhub/sandhub/internal/hostspec"
-	"github.com/sandhub/sandhub/internal/remote"
+	"github.com/sandhub/sandhub/internal/setup/hostspec"
+	"github.com/sandhub/sandhub/internal/setup/remote"
 )
 
 func (m hostModel) target() remote.Target {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func must(t *testing.T, err error) {

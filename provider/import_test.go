@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
-	"github.com/sandhub/sandhub/internal/hubtest"
+	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
 func importBlock(address, name string) string {

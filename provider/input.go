@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
 // inputOf turns a resource's config, plan or state into what the shared

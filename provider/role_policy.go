@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 )
 
 // readPolicyName names the role's one inline policy. Existing roles have it, so it never changes.

@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/identity"
+	"github.com/sandhub/sandhub/internal/definition/identity"
 )
 
 type tokenResource struct{ definition }

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/workshop"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 type workshopState struct {

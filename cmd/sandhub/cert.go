@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandhub/sandhub/internal/nodetls"
+	"github.com/sandhub/sandhub/internal/node/nodetls"
 )
 
 func certCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandhub/sandhub/internal/convert"
+	"github.com/sandhub/sandhub/internal/setup/convert"
 )
 
 func convertCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/doctor"
-	"github.com/sandhub/sandhub/internal/probe"
+	"github.com/sandhub/sandhub/internal/node/probe"
+	"github.com/sandhub/sandhub/internal/setup/doctor"
 )
 
 func doctorCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandhub/sandhub/internal/host"
-	"github.com/sandhub/sandhub/internal/hostspec"
-	"github.com/sandhub/sandhub/nomad/node"
+	"github.com/sandhub/sandhub/internal/node/agent"
+	"github.com/sandhub/sandhub/internal/setup/host"
+	"github.com/sandhub/sandhub/internal/setup/hostspec"
 )
 
 func hostCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func hostCommand() *cobra.Command {
 		Short: "End every sandbox here, and remove what set-up installed",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return host.Remove(cmd.Context(), deleteData, node.Undo, cmd.OutOrStdout())
+			return host.Remove(cmd.Context(), deleteData, agent.Undo, cmd.OutOrStdout())
 		},
 	}
 	remove.Flags().BoolVar(&deleteData, "delete-data", false, "delete the hub's database and certificates too")

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/nomad/node"
+	"github.com/sandhub/sandhub/internal/node/agent"
 )
 
 func nodeCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func nodeCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return node.Run(ctx, *cfg.Node, slog.Default())
+			return agent.Run(ctx, *cfg.Node, slog.Default())
 		},
 	}
 	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandhub/sandhub/cmd/sandhub/internal/sockets"
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/process"
 	"github.com/sandhub/sandhub/internal/query"
+	"github.com/sandhub/sandhub/internal/runner/process"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/sockets"
 	"github.com/sandhub/sandhub/nomad"
 )
 

@@ -9,22 +9,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandhub/sandhub/nomad/oci"
+	"github.com/sandhub/sandhub/internal/node/wrapper"
 )
 
 func wrapperCommand() *cobra.Command {
-	wrapper := &cobra.Command{
+	cmd := &cobra.Command{
 		Use:                "wrapper RUNTIME [ARG...]",
 		Short:              "Stand in front of an OCI runtime (Docker runs this)",
 		Hidden:             true,
 		DisableFlagParsing: true,
 		Args:               cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return oci.WrapRuntime(args[0], args[1:])
+			return wrapper.WrapRuntime(args[0], args[1:])
 		},
 	}
-	wrapper.AddCommand(&cobra.Command{
-		Use:   oci.ThrottleCommand + " BYTES_PER_SECOND DISK...",
+	cmd.AddCommand(&cobra.Command{
+		Use:   wrapper.ThrottleCommand + " BYTES_PER_SECOND DISK...",
 		Short: "Cap a container's disk bandwidth (the runtime runs this, as a hook)",
 		Args:  cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,17 +32,17 @@ func wrapperCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return oci.Throttle(cmd.InOrStdin(), rate, args[1:])
+			return wrapper.Throttle(cmd.InOrStdin(), rate, args[1:])
 		},
 	})
-	return wrapper
+	return cmd
 }
 
 // runAsShim takes over the process if containerd started it, through a link
 // that is named like a shim. containerd has no way to pass a subcommand.
 func runAsShim() {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "containerd-shim-") {
-		fmt.Fprintln(os.Stderr, "sandhub:", oci.WrapShim(os.Args[0], os.Args[1:]))
+		fmt.Fprintln(os.Stderr, "sandhub:", wrapper.WrapShim(os.Args[0], os.Args[1:]))
 		os.Exit(1)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 const (

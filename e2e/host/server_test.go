@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/rig"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func init() { rig.Patience = 15 * time.Minute }

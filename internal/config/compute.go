@@ -12,9 +12,9 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // Compute is the settings for notebooks, jobs and cost.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // Config is a validated config file, with its defaults filled in.

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
 // readDefinitions passes each block through the validation that the API and

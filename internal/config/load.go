@@ -14,10 +14,10 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/egress"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/profile"
-	"github.com/sandhub/sandhub/internal/workshop"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/profile"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/sandhub/sandhub/internal/nodetls"
+	"github.com/sandhub/sandhub/internal/node/nodetls"
 )
 
 const (

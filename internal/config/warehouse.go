@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 )
 
 // Data is the settings for the warehouse. It has a Folder or a Prefix, or there is none.

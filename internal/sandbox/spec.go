@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandhub/sandhub/internal/egress"
+	"github.com/sandhub/sandhub/internal/definition/egress"
 )
 
 // A Spec is everything that a runner needs to start one sandbox. All of its

@@ -1,155 +1,18 @@
-// Package node is the agent that runs as root on each Nomad client. It makes the
-// sandbox network, keeps it closed, and is the hub's only way into a sandbox.
+// Package node forwards to the node agent, which serves the Docker runner too.
 package node
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net/http"
-	"net/netip"
-	"sync"
-	"time"
-
-	"github.com/hashicorp/nomad/api"
-	"github.com/moby/moby/client"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/nomad/internal/firewall"
+	"github.com/sandhub/sandhub/internal/node/agent"
 )
 
-// Run serves the hub until ctx ends. It waits for Docker and Nomad if they are
-// not up, and leaves the firewall in place when it returns, and the sandboxes too
-// unless the machine is going down.
+// Run serves the hub, on a Nomad client, until ctx ends.
 func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
-	subnet, err := netip.ParsePrefix(cfg.Subnet)
-	if err != nil {
-		return fmt.Errorf("node: subnet: %w", err)
-	}
-	closed := []netip.Prefix{subnet}
-	for _, text := range cfg.NeverReach {
-		network, err := netip.ParsePrefix(text)
-		if err != nil {
-			return fmt.Errorf("node: never_reach: %w", err)
-		}
-		closed = append(closed, network)
-	}
-	docker, err := client.New(client.FromEnv)
-	if err != nil {
-		return fmt.Errorf("DOCKER_HOST: %w", err)
-	}
-	defer docker.Close()
-	nomadConfig := api.DefaultConfig()
-	if cfg.NomadAddress != "" {
-		nomadConfig.Address = cfg.NomadAddress
-	}
-	nomad, err := api.NewClient(nomadConfig)
-	if err != nil {
-		return fmt.Errorf("setting up the Nomad client: %w", err)
-	}
-	defer nomad.Close()
-	listener, err := listenForHub(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	// First, so that a second agent stops before it touches the firewall.
-	services, err := listenForSandboxes(ctx, firewall.Gateway(subnet))
-	if err != nil {
-		return err
-	}
-	defer services.close()
-	rules, err := firewall.Open(subnet)
-	if err != nil {
-		return err
-	}
-	defer rules.Close()
-
-	asked := ctx // to stop; the agent works on until it has left
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer cancel(nil)
-
-	guard := newGuard(rules, closed, log)
-	s := &server{
-		docker: docker, subnet: subnet, log: log, images: newImages(docker), containers: newContainers(docker, guard, log),
-		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{},
-	}
-	defer s.surveys.close()
-	defer context.AfterFunc(asked, func() {
-		s.leave(ctx)
-		cancel(nil)
-	})()
-	s.takeCharge(ctx, &background)
-	go func() {
-		err := services.serve(guard, s.hubs, &resolver{servers: cfg.DNSServers, guard: guard, hubs: s.hubs, surveys: s.surveys})
-		cancel(fmt.Errorf("%w: %w", errServices, err))
-	}()
-	persist(ctx, log, "waiting for Nomad", func(context.Context) (err error) {
-		s.nodeID, err = localNodeID(nomad)
-		return err
-	})
-	if ctx.Err() != nil {
-		return servicesFailure(ctx)
-	}
-	background.Go(func() {
-		persist(ctx, log, "marking the node as fit", func(ctx context.Context) error {
-			return markFit(ctx, nomad, s.nodeID, cfg)
-		})
-	})
-
-	log.Info("the node agent is ready", "socket", cfg.Socket, "subnet", subnet)
-	web := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { _ = web.Close() })
-	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return servicesFailure(ctx)
+	return agent.Run(ctx, cfg, log)
 }
 
-var errServices = errors.New("serving sandboxes")
-
-func servicesFailure(ctx context.Context) error {
-	if err := context.Cause(ctx); errors.Is(err, errServices) {
-		return err
-	}
-	return nil
-}
-
-// takeCharge finds the running sandboxes before it replaces the firewall, so
-// that they keep their connections. It returns early if ctx ends.
-func (s *server) takeCharge(ctx context.Context, background *sync.WaitGroup) {
-	persist(ctx, s.log, "waiting for Docker", s.ensureNetworks)
-	persist(ctx, s.log, "listing Docker's networks", s.closeOtherNetworks)
-	background.Go(func() { persist(ctx, s.log, "following Docker's events", s.containers.follow) })
-	select {
-	case <-s.containers.listed:
-	case <-ctx.Done():
-	}
-	s.containers.awaitInspections()
-	persist(ctx, s.log, "loading the firewall", s.guard.apply)
-	background.Go(func() { s.guard.enforce(ctx) })
-	background.Go(func() { persist(ctx, s.log, "keeping disk limits in force", s.keepQuotas) })
-	background.Go(func() { s.pruneEnvironments(ctx) })
-	background.Go(func() { s.pruneImages(ctx) })
-	background.Go(func() { persist(ctx, s.log, "watching the firewall", s.guard.watch) })
-	background.Go(func() { persist(ctx, s.log, "following Docker's networks", s.followNetworks) })
-}
-
-// persist calls try until it succeeds or ctx ends, and logs each new failure once.
-func persist(ctx context.Context, log *slog.Logger, doing string, try func(context.Context) error) {
-	var logged string
-	for ctx.Err() == nil {
-		err := try(ctx)
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		if err.Error() != logged {
-			logged = err.Error()
-			log.Warn(doing, "error", err)
-		}
-		_ = pause(ctx, 500*time.Millisecond)
-	}
-}
+// Undo removes the networks and the firewall that Run leaves in place.
+func Undo(ctx context.Context) error { return agent.Undo(ctx) }

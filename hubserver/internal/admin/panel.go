@@ -12,7 +12,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

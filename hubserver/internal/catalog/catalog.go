@@ -14,7 +14,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // A Catalog is safe for concurrent use, and readers never wait for a write.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

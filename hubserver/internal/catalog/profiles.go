@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // Profiles lists the profiles by name.

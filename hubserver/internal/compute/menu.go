@@ -8,8 +8,8 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 const sharedNote = "All notebooks of this profile share one interpreter: everybody who uses it can see and change the others' variables and files."

@@ -15,7 +15,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/packages"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/identity"
+	"github.com/sandhub/sandhub/internal/definition/identity"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // A slot has at most one kernel: a notebook's own, or the one of a shared profile.

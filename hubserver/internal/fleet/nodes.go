@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

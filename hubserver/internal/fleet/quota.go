@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // A poolKey is the same for members that can stand in for each other.

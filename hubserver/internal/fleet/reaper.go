@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // defaultIdleTimeout outlasts lunch.

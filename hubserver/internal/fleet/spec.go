@@ -6,7 +6,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
-	"github.com/sandhub/sandhub/internal/workshop"
+	"github.com/sandhub/sandhub/internal/definition/profile"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 // An Entrant has shown, by whatever login, that they may join a workshop.

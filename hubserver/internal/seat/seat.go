@@ -13,7 +13,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // A Seat is one participant's place. Its name, workshop and time never change.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
-	"github.com/sandhub/sandhub/internal/workshop"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 // lineGrace is how long a place in line is held for a browser that has gone

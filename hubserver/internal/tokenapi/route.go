@@ -13,7 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/fields"
+	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
 type answer[T any] struct{ Body T }

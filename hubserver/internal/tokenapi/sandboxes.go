@@ -10,7 +10,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 type identified struct {

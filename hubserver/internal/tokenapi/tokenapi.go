@@ -28,8 +28,8 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/hubserver/internal/token"
 	"github.com/sandhub/sandhub/hubserver/internal/usage"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/identity"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/identity"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 

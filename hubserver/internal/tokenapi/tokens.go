@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/sandhub/sandhub/hubserver/api"
-	"github.com/sandhub/sandhub/internal/fields"
-	"github.com/sandhub/sandhub/internal/identity"
+	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/identity"
 )
 
 func (a *API) addTokenRoutes() {

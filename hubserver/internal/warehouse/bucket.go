@@ -14,7 +14,7 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 )
 
 type bucket struct {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 	"github.com/sandhub/sandhub/internal/query"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
-	"github.com/sandhub/sandhub/internal/prefix"
+	"github.com/sandhub/sandhub/internal/definition/prefix"
 	"github.com/sandhub/sandhub/internal/query"
 )
 

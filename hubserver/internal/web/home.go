@@ -7,7 +7,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
-	"github.com/sandhub/sandhub/internal/profile"
+	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
 // A shownProfile is what participants may see of a profile.

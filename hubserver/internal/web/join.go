@@ -11,8 +11,8 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
-	"github.com/sandhub/sandhub/internal/profile"
-	"github.com/sandhub/sandhub/internal/workshop"
+	"github.com/sandhub/sandhub/internal/definition/profile"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 // A pass is a login that has no seat yet: its workshop has not opened, or it

@@ -10,8 +10,8 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/workshop"
 )
 
 var steps = []string{"In line", "Pulling the image", "Starting", "Waiting for the app"}

@@ -1,0 +1,136 @@
+// Package profile validates profiles, gives them versions and compares them.
+// The provider, the config file and the API all call it. It does no I/O.
+package profile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/internal/definition/egress"
+)
+
+// Defaults that are the same on every hub. Versions leave them out, so changing
+// one would change sandboxes without showing as drift.
+const (
+	defaultMilliCPU = 1000
+	defaultMemory   = 1 << 30
+	defaultPids     = 512
+	defaultPort     = 8888
+)
+
+// The defaults for kernels and jobs.
+const (
+	KernelIdleTimeout = 30 * time.Minute
+	defaultMaxRuntime = 2 * time.Minute
+)
+
+// A Profile is a definition with its values worked out. It is never changed.
+type Profile struct {
+	Name    string
+	Version string
+	Spec    api.ProfileSpec // as written
+
+	MilliCPU        int64
+	MilliCPUReserve int64
+	MemoryBytes     int64
+	DiskBytes       int64
+	Pids            int64
+	GPU             int64
+	GPUType         string
+	Image           string
+	WorkDir         string
+	RuntimeClass    string
+	Egress          egress.Policy
+	Spot            bool
+	Shared          bool
+	WarmPoolSize    int
+	App             *App // nil for a terminal
+
+	// Bytes a second, each way, or zero for no cap.
+	NetworkBandwidth int64
+	DiskBandwidth    int64
+
+	// These are zero where the default depends on the use.
+	IdleTimeout time.Duration
+	MaxRuntime  time.Duration
+	MaxLifetime time.Duration
+}
+
+// App is a profile's web app. Its paths have no leading slash.
+type App struct {
+	Command     []string
+	Port        int
+	ReadyPath   string
+	StrictReady bool // ready_path is set, so an error status does not count as ready
+	StartPath   string
+	StripPrefix bool
+}
+
+// Load works out a definition that Parse once accepted. It checks nothing, so
+// that what was stored opens even if the rules have since become stricter.
+func Load(name string, spec api.ProfileSpec) *Profile {
+	p := &Profile{
+		Name:         name,
+		Spec:         spec,
+		MilliCPU:     milliOr(spec.CPU, defaultMilliCPU),
+		MemoryBytes:  bytesOr(spec.Memory, defaultMemory),
+		DiskBytes:    bytesOr(spec.Disk, 0),
+		Pids:         or(spec.Pids, defaultPids),
+		GPU:          or(spec.GPU, 0),
+		GPUType:      or(spec.GPUType, ""),
+		Image:        or(spec.Image, ""),
+		WorkDir:      or(spec.WorkDir, ""),
+		RuntimeClass: or(spec.RuntimeClass, ""),
+		Spot:         or(spec.Spot, false),
+		Shared:       or(spec.Shared, false),
+		WarmPoolSize: int(or(spec.WarmPoolSize, 0)),
+		IdleTimeout:  duration(spec.IdleTimeout),
+		MaxRuntime:   duration(spec.MaxRuntime),
+		MaxLifetime:  duration(spec.MaxLifetime),
+
+		NetworkBandwidth: bytesOr(spec.NetworkBandwidth, 0),
+		DiskBandwidth:    bytesOr(spec.DiskBandwidth, 0),
+	}
+	p.MilliCPUReserve = milliOr(spec.CPUReserve, p.MilliCPU)
+	p.Egress, _ = egress.Parse(spec.Egress)
+	if app := spec.App; app != nil {
+		p.App = &App{
+			Command:     app.Command,
+			Port:        int(or(app.Port, defaultPort)),
+			ReadyPath:   or(app.ReadyPath, "/")[1:],
+			StrictReady: app.ReadyPath != nil,
+			StartPath:   or(app.StartPath, "/")[1:],
+			StripPrefix: or(app.StripPrefix, false),
+		}
+	}
+	p.Version = p.version()
+	return p
+}
+
+// API returns the profile as the API shows it.
+func (p *Profile) API() api.Profile {
+	return api.Profile{Name: p.Name, ProfileSpec: p.Spec, Version: p.Version}
+}
+
+// Runtime bounds one cell or job.
+func (p *Profile) Runtime() time.Duration { return cmp.Or(p.MaxRuntime, defaultMaxRuntime) }
+
+// Allows reports whether a member of some groups may use the profile.
+func (p *Profile) Allows(groups []string) bool {
+	allowed := p.Spec.AllowedGroups
+	return len(allowed) == 0 || slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(allowed, group) })
+}
+
+func or[T any](value *T, fallback T) T {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}
+
+func duration(seconds *float64) time.Duration {
+	return time.Duration(math.Round(or(seconds, 0)*1000)) * time.Millisecond
+}

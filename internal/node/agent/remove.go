@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
+)
+
+// linger is how long an ended sandbox is remembered, if no hub comes for it.
+const linger = 10 * time.Minute
+
+type deadContainer struct {
+	id             string
+	output         func() ([]byte, error)
+	duringShutdown func() bool
+}
+
+func (c *containers) died(ctx context.Context, alloc, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if live := c.live[alloc]; live != nil && live.id == id {
+		live.end()
+		delete(c.live, alloc)
+	}
+	if c.removed[alloc] {
+		go c.discard(ctx, id)
+		return
+	}
+	dead := &deadContainer{
+		id: id, duringShutdown: sync.OnceValue(c.stopping),
+		output: sync.OnceValues(func() ([]byte, error) { return c.outputOfEnded(ctx, id) }),
+	}
+	c.dead[alloc] = dead
+	go dead.duringShutdown()
+	go dead.output() //nolint:errcheck // at once, since Nomad may be set to delete the container
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		delete(c.dead, alloc)
+		c.mu.Unlock()
+		c.discard(ctx, id)
+	})
+}
+
+// sigkill is that signal as Docker's events give it.
+const sigkill = "9"
+
+// signalled notes the signal with which Docker begins to stop a container, as it
+// does with all when it shuts down. Nomad and the agent send only SIGKILL.
+func (c *containers) signalled(alloc, signal string) {
+	if signal != sigkill {
+		c.noteStop(alloc, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."})
+	}
+}
+
+// abort kills a sandbox, and keeps the reason for the hub.
+func (c *containers) abort(alloc string, d details, why *sandbox.Failure) {
+	c.log.Warn("ending a sandbox", "container", d.id, "error", why)
+	c.noteStop(alloc, why)
+	persist(d.life, c.log, "killing a sandbox", func(ctx context.Context) error {
+		_, err := c.docker.ContainerKill(ctx, d.id, client.ContainerKillOptions{})
+		return err
+	})
+}
+
+func (c *containers) noteStop(alloc string, why *sandbox.Failure) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped[alloc] = why
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.stopped, alloc)
+	})
+}
+
+// remove deletes an allocation's containers. Nomad may be in the middle of
+// starting one, so the allocation is barred for a while too.
+func (c *containers) remove(ctx context.Context, alloc string) error {
+	c.mu.Lock()
+	c.removed[alloc] = true
+	delete(c.dead, alloc)
+	if live := c.live[alloc]; live != nil {
+		live.end()
+		delete(c.live, alloc)
+	}
+	c.mu.Unlock()
+	time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.removed, alloc)
+	})
+
+	list, err := c.list(ctx, alloc)
+	if err != nil {
+		return err
+	}
+	for _, found := range list {
+		if err := removeContainer(ctx, c.docker, found.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *containers) discard(ctx context.Context, id string) {
+	if err := removeContainer(ctx, c.docker, id); err != nil && ctx.Err() == nil {
+		c.log.Warn("an ended sandbox is left in Docker", "error", err)
+	}
+}
+
+func removeContainer(ctx context.Context, docker *client.Client, id string) error {
+	_, err := docker.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) { // someone else is removing it
+		wait := docker.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: container.WaitConditionRemoved})
+		select {
+		case <-wait.Result:
+			err = nil
+		case err = <-wait.Error:
+		}
+	}
+	if err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("removing container %.12s: %w", id, err)
+	}
+	return nil
+}
