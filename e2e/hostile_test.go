@@ -35,7 +35,7 @@ func attempts(panel, victim, victimURL string) string {
 	})()`, panel, victim, victimURL)
 }
 
-func TestFieldCase17AHostilePageGainsNoAdminPower(t *testing.T) {
+func TestAHostilePageGainsNoAdminPower(t *testing.T) {
 	for name, domain := range map[string]string{"one origin": "", "an origin each": "boxes.lab.test"} {
 		t.Run(name, func(t *testing.T) {
 			cert, key := rig.SelfSigned(t)

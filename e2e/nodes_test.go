@@ -20,7 +20,7 @@ import (
 
 // One story, because each change of a node takes Nomad many seconds to notice.
 // A node holds only one "big" sandbox, which is how they are steered.
-func TestFieldCase8AndAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
+func TestAFarNodeThatJoinsIsLostDrainedAndRevoked(t *testing.T) {
 	rig.Testbed(t)
 	nodeMB, err := strconv.Atoi(rig.Run(t, "nomad", "node", "status", "-self", "-t", "{{.NodeResources.Memory.MemoryMB}}"))
 	if err != nil {

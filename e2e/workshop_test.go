@@ -115,7 +115,7 @@ func TestAnInstructorRunsAWorkshop(t *testing.T) {
 	instructor.CheckLayout("admin-audit")
 }
 
-func TestFieldCase21WorkCanBeDownloadedBeforeTimeRunsOut(t *testing.T) {
+func TestWorkCanBeDownloadedBeforeTimeRunsOut(t *testing.T) {
 	hub := rig.OnNomad(t, labWith(`max_lifetime = "1h"
 		app = { command = ["sh", "-c", "mkdir sub; echo mine >sub/notes; exec serve :{port} /www"], strip_prefix = true }`))
 	b := hub.Browser()
@@ -153,7 +153,7 @@ func TestAnIdleSandboxComesBackAtTheSameURL(t *testing.T) {
 	}
 }
 
-func TestFieldCase15TheLoginPageTestsAWebsocket(t *testing.T) {
+func TestTheLoginPageTestsAWebsocket(t *testing.T) {
 	hub := rig.Dev(t, rig.Secrets)
 	target, _ := url.Parse(hub.URL)
 	venue := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -164,7 +164,7 @@ func TestAVisitReachesOneSandboxAndEndsNothing(t *testing.T) {
 	})
 }
 
-func TestFieldCase17WithASandboxDomainEachSeatHasItsOwnOrigin(t *testing.T) {
+func TestWithASandboxDomainEachSeatHasItsOwnOrigin(t *testing.T) {
 	config := behindProxy + admins + `sandbox_domain = "boxes.example.org"` + lab
 	inBubble(t, withApp(config, describeRequest), func(t *testing.T, h *hubtest.Hub) {
 		first, second, ada := h.Join(), h.Join(), loginAsAdmin(t, h)

@@ -60,7 +60,7 @@ func TestTheHubsEgressBoundsTheProfiles(t *testing.T) {
 	})
 }
 
-func TestFieldCase8TheAdminSeesWhatRanOut(t *testing.T) {
+func TestTheAdminSeesWhatRanOut(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		h.Memory.SetCapacity(0)
 		page := h.Browser().Login(hubtest.Key).Expect(t, 202, "You are 1st in line")

@@ -42,7 +42,7 @@ func TestTheLongerOfTheOldAndNewIdleTimeoutApplies(t *testing.T) {
 	}
 }
 
-func TestFieldCase9AForgottenTabIsNotActivity(t *testing.T) {
+func TestAForgottenTabIsNotActivity(t *testing.T) {
 	inBubble(t, withApp(lab, echoSocket), func(t *testing.T, h *hubtest.Hub) {
 		tab := func(message func(minute int) []byte) {
 			b := h.Join()

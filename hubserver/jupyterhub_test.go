@@ -111,7 +111,7 @@ func TestTheLinksOfJupyterHubsApps(t *testing.T) {
 	})
 }
 
-func TestFieldCase10ReportsAndABusyKernelAreActivity(t *testing.T) {
+func TestReportsAndABusyKernelAreActivity(t *testing.T) {
 	var busy atomic.Bool
 	app := func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/api/kernels") && busy.Load() {

@@ -27,7 +27,7 @@ func slowApp(ready *atomic.Bool) func(sandbox.Spec) http.Handler {
 	}
 }
 
-func TestFieldCase2TheWaitingPageNamesThePhase(t *testing.T) {
+func TestTheWaitingPageNamesThePhase(t *testing.T) {
 	var ready atomic.Bool
 	inBubble(t, hubtest.Options{Config: lab, App: slowApp(&ready)}, func(t *testing.T, h *hubtest.Hub) {
 		h.Memory.SetCapacity(0)
@@ -63,7 +63,7 @@ func TestFieldCase2TheWaitingPageNamesThePhase(t *testing.T) {
 	})
 }
 
-func TestFieldCase14TheOwnerIsToldWhyAndCanStartAgain(t *testing.T) {
+func TestTheOwnerIsToldWhyAndCanStartAgain(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		b := h.Join()
 		for want, failure := range map[string]sandbox.Failure{
@@ -148,7 +148,7 @@ func TestAnEditDriftsAndARestartAppliesIt(t *testing.T) {
 	})
 }
 
-func TestFieldCase13ANewHubAdoptsAndReconciles(t *testing.T) {
+func TestANewHubAdoptsAndReconciles(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		kept, vanished, crashed := h.Join(), h.Join(), h.Join()
 		keptID, vanishedID, crashedID := kept.Await().Body, vanished.Await().Body, crashed.Await().Body

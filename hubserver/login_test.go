@@ -39,7 +39,7 @@ func TestEachBrowserGetsItsOwnSeatAndNoOther(t *testing.T) {
 	})
 }
 
-func TestFieldCase3RacingLoginsShareOneSeat(t *testing.T) {
+func TestRacingLoginsShareOneSeat(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		b := h.Browser()
 		login := b.Open("/").URL
@@ -74,7 +74,7 @@ func TestLoginsThatRaceSoonAfterALogoutShareOneSeat(t *testing.T) {
 	})
 }
 
-func TestFieldCase4TheLoginPageLeadsBackToTheSeat(t *testing.T) {
+func TestTheLoginPageLeadsBackToTheSeat(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		b := h.Join()
 		id := b.Await().Body
@@ -84,7 +84,7 @@ func TestFieldCase4TheLoginPageLeadsBackToTheSeat(t *testing.T) {
 	})
 }
 
-func TestFieldCase6CaseAndOuterSpacesDoNotMatter(t *testing.T) {
+func TestCaseAndOuterSpacesDoNotMatter(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		for _, wrong := range []string{"", "test key", "test-ke"} {
 			h.Browser().Login(wrong).Expect(t, 403, "not the key")

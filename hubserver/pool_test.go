@@ -80,7 +80,7 @@ func TestThePoolIsNoWayPastTheSeats(t *testing.T) {
 	})
 }
 
-func TestFieldCase11TheClocksStartAtTheClaim(t *testing.T) {
+func TestTheClocksStartAtTheClaim(t *testing.T) {
 	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
 		p := pooled(1)
 		p.IdleTimeout, p.MaxLifetime = new(600.0), new(900.0)
@@ -98,7 +98,7 @@ func TestFieldCase11TheClocksStartAtTheClaim(t *testing.T) {
 	})
 }
 
-func TestFieldCase12ThePoolConverges(t *testing.T) {
+func TestThePoolConverges(t *testing.T) {
 	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
 		define(t, h, pooled(12), api.WorkshopSpec{})
 		before := expectMembers(t, h, 12)

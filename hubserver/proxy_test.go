@@ -226,7 +226,7 @@ func joinRawApp(t *testing.T, serve func(net.Conn, *bufio.Reader, *http.Request)
 	return hubtest.Start(t, hubtest.Options{Config: lab, Loopback: true, Runner: overTCP{memory.New(nil), address}}).Join()
 }
 
-func TestFieldCase26AnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
+func TestAnAppThatClosesWithoutSayingSoFailsNoRequest(t *testing.T) {
 	b := joinRawApp(t, func(conn net.Conn, in *bufio.Reader, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
@@ -311,7 +311,7 @@ func (c countedConn) Close() error {
 	return c.Conn.Close()
 }
 
-func TestFieldCase16ConnectionsArePooledBoundedAndClosed(t *testing.T) {
+func TestConnectionsArePooledBoundedAndClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		runner := &counting{Runner: memory.New(func(sandbox.Spec) http.Handler {

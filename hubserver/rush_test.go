@@ -14,7 +14,7 @@ import (
 	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
-func TestFieldCase1ARoomAtOnceIsPacedAndGetsNoError(t *testing.T) {
+func TestARoomAtOnceIsPacedAndGetsNoError(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 		release := h.Memory.Hold(sandbox.Starting)
 		var people sync.WaitGroup
@@ -35,7 +35,7 @@ func TestFieldCase1ARoomAtOnceIsPacedAndGetsNoError(t *testing.T) {
 	})
 }
 
-func TestFieldCase5OnlyAFloodOfWrongKeysIsThrottled(t *testing.T) {
+func TestOnlyAFloodOfWrongKeysIsThrottled(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: lab + `trusted_proxies = ["127.0.0.1"]`}, func(t *testing.T, h *hubtest.Hub) {
 		login := func(from, key string) hubtest.Page {
 			return h.Browser().Post("/hub/login", url.Values{"key": {key}}, "X-Forwarded-For", from)
@@ -62,7 +62,7 @@ func TestFieldCase5OnlyAFloodOfWrongKeysIsThrottled(t *testing.T) {
 	})
 }
 
-func TestFieldCase7MoreSeatsLetTheLineInAtOnce(t *testing.T) {
+func TestMoreSeatsLetTheLineInAtOnce(t *testing.T) {
 	inBubble(t, hubtest.Options{}, func(t *testing.T, h *hubtest.Hub) {
 		define(t, h, api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
 		for range 4 {
@@ -154,7 +154,7 @@ func TestAParticipantChoosesAmongWhatTheyMayHave(t *testing.T) {
 	})
 }
 
-func TestFieldCase18ABrowserHoldsFewCookies(t *testing.T) {
+func TestABrowserHoldsFewCookies(t *testing.T) {
 	inBubble(t, hubtest.Options{Config: menu}, func(t *testing.T, h *hubtest.Hub) {
 		b := h.Browser()
 		for range 20 {

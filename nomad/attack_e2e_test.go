@@ -53,7 +53,7 @@ func expectStopped(t *testing.T, script string, limit func(*sandbox.Limits) *int
 	})
 }
 
-func TestFieldCase19EveryWritablePathFillsUp(t *testing.T) {
+func TestEveryWritablePathFillsUp(t *testing.T) {
 	memory := func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }
 	disk := func(l *sandbox.Limits) *int64 { return &l.DiskBytes }
 	const fill = "dd if=/dev/zero bs=1M conv=fsync "
@@ -66,7 +66,7 @@ func TestFieldCase19EveryWritablePathFillsUp(t *testing.T) {
 	t.Run("disk", func(t *testing.T) { expectStopped(t, fill+"count=60 of=big", disk, 30*mebibyte, 200*mebibyte) })
 }
 
-func TestFieldCase19ALogFloodIsCutShort(t *testing.T) {
+func TestALogFloodIsCutShort(t *testing.T) {
 	const flood, bound = "yes $(seq -s- 200) | head -c 12000000; echo; echo flooded", 5 * mebibyte
 	logBytes := func(t *testing.T, container string) int {
 		usage := host(t, "du", "-sb", filepath.Join(testbed, "docker/containers", container))
@@ -91,12 +91,12 @@ func TestFieldCase19ALogFloodIsCutShort(t *testing.T) {
 	})
 }
 
-func TestFieldCase20AForkBombRunsOut(t *testing.T) {
+func TestAForkBombRunsOut(t *testing.T) {
 	const bomb = "for i in $(seq 150); do sleep 3600 >/dev/null 2>&1 & done"
 	expectStopped(t, bomb, func(l *sandbox.Limits) *int64 { return &l.Pids }, 100, 2000)
 }
 
-func TestFieldCase20AMemoryHogIsKilledAndToldSo(t *testing.T) {
+func TestAMemoryHogIsKilledAndToldSo(t *testing.T) {
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
 		for memory, want := range map[int64]sandbox.Cause{128 * mebibyte: sandbox.OutOfMemory, 512 * mebibyte: sandbox.Exited} {
 			spec := baseSpec(class, "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1")
@@ -121,7 +121,7 @@ func TestAChildKilledForMemoryDoesNotExplainALaterExit(t *testing.T) {
 	}
 }
 
-func TestFieldCase20ACPUBurnerGetsOnlyItsQuota(t *testing.T) {
+func TestACPUBurnerGetsOnlyItsQuota(t *testing.T) {
 	const low, bound = 200, 300 // thousandths of a core; the kernel's accounting is coarse
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
 		burn := func(milliCPU int64) string {

@@ -21,7 +21,7 @@ func (h *testHub) room(spec sandbox.Spec) sandbox.Room {
 	return room
 }
 
-func TestFieldCase8AFullClusterNamesWhatRanOut(t *testing.T) {
+func TestAFullClusterNamesWhatRanOut(t *testing.T) {
 	for lacking, takeMostOf := range map[string]func(node, *sandbox.Limits){
 		"memory": func(n node, l *sandbox.Limits) { l.MemoryBytes = n.memoryMB * mebibyte * 6 / 10 },
 		"CPU":    func(n node, l *sandbox.Limits) { l.MilliCPUReserve = n.mhz * 600 / n.mhzPerCore },

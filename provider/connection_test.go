@@ -13,7 +13,7 @@ import (
 	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 )
 
-func TestFieldCase24PlanNeedsNoHub(t *testing.T) {
+func TestPlanNeedsNoHub(t *testing.T) {
 	hub := startHub(t)
 	hub.Stop()
 	declared := config(hub.URL, labWith(""), introWith(""))
@@ -49,7 +49,7 @@ func TestAPlanGoesOnWithATokenThatTheHubIsYetToGet(t *testing.T) {
 	)
 }
 
-func TestFieldCase24OneApplyLearnsTheEndpoint(t *testing.T) {
+func TestOneApplyLearnsTheEndpoint(t *testing.T) {
 	hub := startHub(t)
 	declared := func(generation int) string {
 		return requiredProviders + later(fmt.Sprintf("{ url = %q, token = %q, generation = %d }", hub.URL, hubtest.Token, generation)) +

@@ -16,7 +16,7 @@ func importBlock(address, name string) string {
 	return block("import", "to = "+address+`; id = "`+name+`"`)
 }
 
-func TestFieldCase25WhatWasMadeByHandIsImportedNotOverwritten(t *testing.T) {
+func TestWhatWasMadeByHandIsImportedNotOverwritten(t *testing.T) {
 	hub := startHub(t)
 	putProfile(t, hub, "lab", `{"app": {}}`)
 	putWorkshop(t, hub, "intro", `{"key": "Sesame", "profiles": ["lab"]}`)
@@ -40,7 +40,7 @@ func (f afterPlan) CheckPlan(context.Context, plancheck.CheckPlanRequest, *planc
 	f()
 }
 
-func TestFieldCase25WhatWasDeletedElsewhereIsPlannedAgain(t *testing.T) {
+func TestWhatWasDeletedElsewhereIsPlannedAgain(t *testing.T) {
 	hub := startHub(t)
 	deleteBoth := func() {
 		must(t, hub.API.DeleteWorkshop(t.Context(), "intro"))

@@ -12,7 +12,7 @@ const explicitDefaults = `cpu = 1; cpu_reserve = "1000m"; memory = "1024Mi"; pid
 	allowed_groups = []; spot = false; warm_pool_size = 0; shared = false; hidden = []
 	app = { command = [], port = 8888, start_path = "/", strip_prefix = false }`
 
-func TestFieldCase22OtherSpellingsMakeNoDiff(t *testing.T) {
+func TestOtherSpellingsMakeNoDiff(t *testing.T) {
 	hub := startHub(t)
 	first := config(hub.URL, introWith(`key = " Open Sesame "`), labWith(`cpu = 0.5; memory = "4Gi"; image = "python"
 		runtime_class = " GVisor"; work_dir = "/home/a/"; app = { ready_path = "up" }; network_bandwidth = "80 Mbps"`))
@@ -27,7 +27,7 @@ func TestFieldCase22OtherSpellingsMakeNoDiff(t *testing.T) {
 	run(t, resource.TestStep{Config: first}, noChange(second), respelledOnHub)
 }
 
-func TestFieldCase22DefaultsMakeNoDiff(t *testing.T) {
+func TestDefaultsMakeNoDiff(t *testing.T) {
 	for name, order := range map[string][2]string{
 		"written out later": {`app = {}`, explicitDefaults},
 		"left out later":    {explicitDefaults + `; image = ""`, `app = {}`},
@@ -43,7 +43,7 @@ func expectRoundTrip(t *testing.T, first, second string, check func()) {
 	run(t, resource.TestStep{Config: first, Check: then(check)}, noChange(second))
 }
 
-func TestFieldCase22DurationsAndSets(t *testing.T) {
+func TestOtherSpellingsOfDurationsAndSetsMakeNoDiff(t *testing.T) {
 	hub := startHub(t)
 	const held = `{"gpu": 1, "gpuType": "nvidia-l4", "idleTimeout": 5400, "maxRuntime": 60, "shared": true, "maxLifetime": 7200, "spot": true,
 		"egress": ["a.example", "b.example"], "allowedGroups": ["a", "b"], "warmPoolSize": 1, "hidden": ["cpu", "image"]}`
@@ -57,7 +57,7 @@ func TestFieldCase22DurationsAndSets(t *testing.T) {
 	)
 }
 
-func TestFieldCase22TimeZones(t *testing.T) {
+func TestAnotherTimeZoneMakesNoDiff(t *testing.T) {
 	hub := startHub(t)
 	const held = `{"key": "sesame", "profiles": ["lab"], "opensAt": "2099-03-01T08:00:00Z", "closesAt": "2099-03-01T16:00:00Z"}`
 	expectRoundTrip(t,

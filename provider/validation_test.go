@@ -37,7 +37,7 @@ func later(value string) string {
 	return block(`resource "terraform_data" "later"`, "input = "+value) + "locals { later = terraform_data.later.output }\n"
 }
 
-func TestFieldCase23UnknownValuesPassAtPlanTime(t *testing.T) {
+func TestUnknownValuesPassAtPlanTime(t *testing.T) {
 	hub := startHub(t)
 	nested := labWith(`cpu = local.later.cpu; cpu_reserve = 2; env = { A = local.later.word }
 		app = { port = local.later.port, command = ["serve", local.later.word] }`)
@@ -58,7 +58,7 @@ func TestFieldCase23UnknownValuesPassAtPlanTime(t *testing.T) {
 	)
 }
 
-func TestFieldCase23UnknownValuesAreCheckedAtApplyTime(t *testing.T) {
+func TestUnknownValuesAreCheckedAtApplyTime(t *testing.T) {
 	hub := startHub(t)
 	run(t, resource.TestStep{
 		Config:      config(hub.URL, later(`"512m"`), labWith(`memory = local.later`)),

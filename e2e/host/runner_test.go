@@ -11,7 +11,7 @@ import (
 )
 
 // hostileTests are those of package nomad that say something of a runtime, the conformance suite among them.
-const hostileTests = "^TestConformance$|^TestNetwork$|^TestFieldCase(19|20)|^TestLimitsAreInTheCgroup$|^TestSandboxHasNoPrivilege" +
+const hostileTests = "^TestConformance$|^TestNetwork$|^Test(EveryWritablePathFillsUp|ALogFloodIsCutShort|AForkBombRunsOut|AMemoryHog|ACPUBurner)|^TestLimitsAreInTheCgroup$|^TestSandboxHasNoPrivilege" +
 	"|Disk|^TestAnyWorkDir|^TestExecEnds|^TestIdleSandbox"
 
 // asTestbed lets package nomad's tests take the place of the hub and the node agent that set-up
