@@ -26,7 +26,7 @@ func openData(opts Options, db *store.Store) (sql *queries.Service, broker cloud
 		return sql, nil, err
 	}
 	settings := query.Settings{
-		Extension: cfg.QueryExtension, Unsigned: cfg.QueryAllowUnsigned, MemoryBytes: cfg.QueryMemoryBytes, Unconfined: cfg.Nomad == nil,
+		Extension: cfg.QueryExtension, Unsigned: cfg.QueryAllowUnsigned, MemoryBytes: cfg.QueryMemoryBytes, Unconfined: !cfg.Runner.Abilities().Isolates,
 	}
 	sql.Warehouse.Prepare(&settings)
 	if sql.Engine, err = opts.NewEngine(settings); err != nil {

@@ -164,10 +164,6 @@ func (c *cluster) ImageID(context.Context, string) (string, error) {
 	return c.image.Load().(string), nil
 }
 
-func (*cluster) Room(context.Context, sandbox.Spec) (sandbox.Room, error) { return sandbox.Room{}, nil }
-
-func (*cluster) Survey(context.Context, string) (sandbox.Survey, error) { return sandbox.Survey{}, nil }
-
 func TestAMovedTagIsDriftAndRenewsThePool(t *testing.T) {
 	runner := &cluster{Runner: memory.New(nil)}
 	runner.image.Store("sha256:aaa")

@@ -11,9 +11,9 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-func demandUnder(t *testing.T, cfg config.Nomad, spec sandbox.Spec) (*Runner, demand) {
+func demandUnder(t *testing.T, cfg config.Runtimes, spec sandbox.Spec) (*Runner, demand) {
 	t.Helper()
-	r, err := New("hub", cfg, slog.Default())
+	r, err := New("hub", config.Nomad{Runtimes: cfg}, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func fitNode(id string, gpus ...string) node {
 }
 
 func TestOnlyAVMReservesMoreThanItsLimit(t *testing.T) {
-	for cfg, want := range map[*config.Nomad]int{{}: 513 + 320 + 32, {KataOverhead: "1Gi"}: 513 + 1024 + 32, {RuntimeClass: "gvisor"}: 513} {
+	for cfg, want := range map[*config.Runtimes]int{{}: 513 + 320 + 32, {KataOverhead: "1Gi"}: 513 + 1024 + 32, {RuntimeClass: "gvisor"}: 513} {
 		spec := sandbox.Spec{Limits: someLimits}
 		p := somePlacement
 		_, p.demand = demandUnder(t, *cfg, spec)
@@ -74,7 +74,7 @@ func TestGPUTypeMatchesWholeWords(t *testing.T) {
 func TestAGPUIsADeviceRequestUnderGVisor(t *testing.T) {
 	spec := sandbox.Spec{Limits: someLimits, GPU: true, GPUType: "nvidia-l4"}
 	p := somePlacement
-	_, p.demand = demandUnder(t, config.Nomad{}, spec)
+	_, p.demand = demandUnder(t, config.Runtimes{}, spec)
 	task := buildJob("id", spec, p).TaskGroups[0].Tasks[0]
 	if got := task.Resources.Devices; task.Config["runtime"] != "sandhub-gvisor" || len(got) != 1 || got[0].Constraints[0].RTarget != `(?i)^.*\bl4\b` {
 		t.Errorf("it asks for %+v under %s", got, task.Config["runtime"])
@@ -105,7 +105,7 @@ func TestRoomCountsWhatOthersHold(t *testing.T) {
 		{Total: 16, Free: 16, LimitBy: "CPU"}:    {Limits: sandbox.Limits{MilliCPU: 2000, MemoryBytes: 2 << 30}},
 		{Total: 2, Free: 1, LimitBy: "GPU"}:      {Limits: lab, GPU: true, GPUType: "nvidia-l4"},
 	} {
-		r, d := demandUnder(t, config.Nomad{}, spec)
+		r, d := demandUnder(t, config.Runtimes{}, spec)
 		if got := r.countRoom(d, nodes, allocs); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}

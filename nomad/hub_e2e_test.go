@@ -35,7 +35,7 @@ func eachRuntime(t *testing.T, test func(t *testing.T, class string)) {
 }
 
 func newRunner(t *testing.T, hubID string) *Runner {
-	r, err := New(hubID, config.Nomad{AllowSharedKernel: true}, slog.Default())
+	r, err := New(hubID, config.Nomad{Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -78,7 +78,7 @@ func startAgent() error {
 		cancel()
 		<-ended
 	}
-	r, err := New("setup", config.Nomad{AllowSharedKernel: true}, slog.Default())
+	r, err := New("setup", config.Nomad{Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,9 @@ func derivation(spec sandbox.Spec, imageID string) nodeapi.ImageRequest {
 	return nodeapi.ImageRequest{Name: imageID, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0}
 }
 
-// ImageID returns the id of the image that a new sandbox would start from now.
+var _ sandbox.ImageFinder = (*Runner)(nil)
+
+// ImageID implements [sandbox.ImageFinder].
 // It pulls and derives nothing: if no node has the image, the error is a *sandbox.Failure.
 func (r *Runner) ImageID(ctx context.Context, name string) (string, error) {
 	all, err := r.knownNodes(ctx)

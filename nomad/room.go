@@ -19,7 +19,9 @@ const (
 	wordGPU    = "GPU"
 )
 
-// Room implements [sandbox.Cluster]. Jobs in namespaces that the token cannot read are not counted.
+var _ sandbox.RoomCounter = (*Runner)(nil)
+
+// Room implements [sandbox.RoomCounter]. Jobs in namespaces that the token cannot read are not counted.
 func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, error) {
 	d, err := r.demandOf(spec)
 	if err != nil {

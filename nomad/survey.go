@@ -6,9 +6,9 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-var _ sandbox.Cluster = (*Runner)(nil)
+var _ sandbox.Surveyor = (*Runner)(nil)
 
-// Survey implements [sandbox.Cluster].
+// Survey implements [sandbox.Surveyor].
 func (r *Runner) Survey(ctx context.Context, id string) (sandbox.Survey, error) {
 	node, alloc, err := r.locate(ctx, id)
 	if err != nil {

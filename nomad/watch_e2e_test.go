@@ -48,7 +48,7 @@ func newLinkedHub(t *testing.T) (*testHub, *link) {
 	}
 	l.Start()
 	t.Cleanup(l.Close)
-	r, err := New(newID(), config.Nomad{Address: l.URL, AllowSharedKernel: true}, slog.Default())
+	r, err := New(newID(), config.Nomad{Address: l.URL, Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -49,10 +49,6 @@ type roomForThree struct{ sandbox.Runner }
 func (roomForThree) Room(context.Context, sandbox.Spec) (sandbox.Room, error) {
 	return sandbox.Room{Total: 3, Free: 3, LimitBy: "memory"}, nil
 }
-func (roomForThree) ImageID(context.Context, string) (string, error) { return "", nil }
-func (roomForThree) Survey(context.Context, string) (sandbox.Survey, error) {
-	return sandbox.Survey{}, nil
-}
 
 func TestApplyWarnsOfMoreSeatsThanFit(t *testing.T) {
 	t.Parallel()

@@ -40,7 +40,7 @@ func TestRevokedNodesReachTheHubUnlessTheyContradictTheRest(t *testing.T) {
 		}
 		var m hostModel
 		state.Get(t.Context(), &m)
-		if cfg, err := config.Parse("host", []byte(m.configFile())); err != nil || !slices.Equal(cfg.Nomad.RevokedNodes, []string{name}) {
+		if cfg, err := config.Parse("host", []byte(m.configFile())); err != nil || !slices.Equal(cfg.Runner.(*config.Nomad).RevokedNodes, []string{name}) {
 			t.Errorf("the hub gets %s: %v", m.configFile(), err)
 		}
 	}

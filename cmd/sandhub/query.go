@@ -18,7 +18,7 @@ func newEngine(cfg *config.Config, settings query.Settings, log *slog.Logger) (q
 	switch {
 	case cfg.QueryRunner == "inprocess" && inProcess == nil:
 		return nil, errors.New(`query_runner "inprocess" needs DuckDB, and this sandhub is built without it. Write "worker", or build one with make bin/sandhub-duckdb`)
-	case cfg.QueryRunner == "inprocess", cfg.QueryRunner == "" && cfg.Nomad == nil && inProcess != nil:
+	case cfg.QueryRunner == "inprocess", cfg.QueryRunner == "" && !cfg.Runner.Abilities().Isolates && inProcess != nil:
 		return inProcess(settings)
 	}
 	self, err := os.Executable()

@@ -55,10 +55,12 @@ func serveCommand() *cobra.Command {
 func hubOptions(cfg *config.Config) (hubserver.Options, error) {
 	opts := hubserver.Options{Config: cfg, Log: newLogger(cfg)}
 	opts.NewRunner = func(hubID string) (sandbox.Runner, error) {
-		if cfg.Nomad != nil {
-			return nomad.New(hubID, *cfg.Nomad, opts.Log)
+		switch settings := cfg.Runner.(type) {
+		case *config.Nomad:
+			return nomad.New(hubID, *settings, opts.Log)
+		default:
+			return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
 		}
-		return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
 	}
 	opts.NewEngine = func(settings query.Settings) (query.Engine, error) { return newEngine(cfg, settings, opts.Log) }
 	opts.Listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/definition/egress"
-	"github.com/sandhub/sandhub/internal/definition/fields"
 	"github.com/sandhub/sandhub/internal/definition/profile"
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // Config is a validated config file, with its defaults filled in.
@@ -27,9 +26,9 @@ type Config struct {
 	LogJSON        bool
 	LogLevel       slog.Level
 
-	Nomad *Nomad // nil for the process runner
-	Node  *Node  // nil without a node block
-	OIDC  *OIDC  // nil without an oidc block
+	Runner sandbox.Terms // the settings in the runner block, such as a *Nomad
+	Node   *Node         // nil without a node block
+	OIDC   *OIDC         // nil without an oidc block
 
 	Profiles  map[string]*profile.Profile
 	Workshops map[string]api.WorkshopSpec
@@ -66,8 +65,9 @@ func (c *Config) Warnings() (warnings []string) {
 			warnings = append(warnings, text)
 		}
 	}
-	warn(c.Nomad == nil, "The process runner isolates nothing: whoever has a workshop's key can run programs as the hub's user.")
-	warn(c.Nomad != nil && c.Nomad.AllowSharedKernel, "allow_shared_kernel is on: sandboxes under runc share the host's kernel.")
+	runner := c.Runner.Abilities()
+	warn(!runner.Isolates, "The process runner isolates nothing: whoever has a workshop's key can run programs as the hub's user.")
+	warn(runner.SharedKernel, "allow_shared_kernel is on: sandboxes under runc share the host's kernel.")
 	host, _, _ := net.SplitHostPort(c.Listen)
 	warn(!c.Secure() && (!IsLoopback(host) || !IsLoopback(c.URL.Hostname())), "The url is plain HTTP, so anybody on the network can read keys and take over seats.")
 	warn(c.Secure() && c.TLS == nil && len(c.TrustedProxies) == 0,
@@ -83,8 +83,8 @@ func (c *Config) CheckListener() error {
 	for _, l := range []struct{ key, address, example string }{
 		{"listen", c.Listen, DefaultListen}, {"admin_listen", c.AdminListen, "127.0.0.1:" + defaultAdminPort},
 	} {
-		if host, _, err := net.SplitHostPort(l.address); err == nil && c.Nomad == nil && !IsLoopback(host) {
-			return fmt.Errorf(`%s %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "nomad".`, l.key, l.address, l.example)
+		if host, _, err := net.SplitHostPort(l.address); err == nil && !c.Runner.Abilities().Isolates && !IsLoopback(host) {
+			return fmt.Errorf(`%s %q is not on loopback, and the process runner gives whoever has the key a shell as you. Write %q, or use runner "docker" or "nomad".`, l.key, l.address, l.example)
 		}
 	}
 	return nil
@@ -99,20 +99,6 @@ func (c *Config) Bounded(policy egress.Policy) egress.Policy {
 		return policy
 	}
 	return egress.Intersect(*c.Egress, policy)
-}
-
-// CheckProfile refuses a valid profile that this hub's runner could never start.
-func (c *Config) CheckProfile(p *profile.Profile) error {
-	r := fields.NewReader(fields.Input{})
-	if c.Nomad != nil && c.ImageOf(p) == "" {
-		r.Refuse("image", `is not set, and a sandbox on Nomad needs one. Write, for example, "python:3.13", or give the hub a default_image.`)
-	}
-	if c.Nomad != nil {
-		if _, err := c.Nomad.RuntimeClassFor(p.RuntimeClass, p.GPU > 0); err != nil {
-			r.Refuse("runtime_class", "%s.", strings.TrimPrefix(err.Error(), "runtime_class "))
-		}
-	}
-	return r.Finish(fmt.Sprintf("profile %q", p.Name))
 }
 
 func sentences(problems []string) error {

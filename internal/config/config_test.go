@@ -37,7 +37,7 @@ func mustParse(t *testing.T, source string) *Config {
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	want := mustParse(t, sample)
-	if want.URL.String() != "https://lab.example.org" || want.Nomad.RuntimeClass != "kata" || want.Profiles["lab"].App.Port != 8100 {
+	if want.URL.String() != "https://lab.example.org" || want.Runner.Abilities().DefaultRuntime != "kata" || want.Profiles["lab"].App.Port != 8100 {
 		t.Fatalf("got %+v", want)
 	}
 	for name, source := range map[string]string{

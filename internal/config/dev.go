@@ -38,8 +38,8 @@ func (d Dev) Load() (c *Config, madeUp Secrets, err error) {
 	if err != nil {
 		return nil, madeUp, err
 	}
-	// The file's data folder may be that of a hub whose sandboxes run on Nomad.
-	c.Nomad, c.DataDir = nil, d.DataDir
+	// The file's data folder may be that of a hub whose sandboxes run elsewhere.
+	c.Runner, c.DataDir = new(Process), d.DataDir
 	local := file{Listen: cmp.Or(d.Listen, DefaultListen), SandboxDomain: c.SandboxDomain}
 	if host, _, _ := net.SplitHostPort(c.Listen); d.Listen == "" && IsLoopback(host) {
 		local.Listen = c.Listen

@@ -192,21 +192,6 @@ func (c *Config) readEgress(rules *[]string) error {
 	return sentences(problems)
 }
 
-func (c *Config) readRunner(runner *block) error {
-	if runner == nil {
-		return nil
-	}
-	switch strings.ToLower(runner.Name) {
-	case "process":
-		return errors.Join(gohcl.DecodeBody(runner.Body, nil, &struct{}{}).Errs()...)
-	case "nomad":
-		c.Nomad = &Nomad{}
-		errs := gohcl.DecodeBody(runner.Body, nil, c.Nomad).Errs()
-		return errors.Join(append(errs, sentences(c.Nomad.finish()))...)
-	}
-	return fmt.Errorf("runner %q does not exist. %s", runner.Name, fields.Suggest(runner.Name, []string{"nomad", "process"}))
-}
-
 func (c *Config) parseProfile(name string, in fields.Input) (*profile.Profile, error) {
 	p, err := profile.Parse(name, in)
 	if err != nil {

@@ -26,7 +26,7 @@ func TestAGPUGoesWithOneRuntime(t *testing.T) {
 	if _, err := new(Nomad).RuntimeClassFor("kata", true); err == nil || !strings.Contains(err.Error(), `Write "gvisor"`) {
 		t.Errorf("Kata with a GPU: %v", err)
 	}
-	if class, err := (&Nomad{RuntimeClass: "gvisor", GPURuntimeClass: "kata"}).RuntimeClassFor("", true); class != "kata" || err != nil {
+	if class, err := (&Runtimes{RuntimeClass: "gvisor", GPURuntimeClass: "kata"}).RuntimeClassFor("", true); class != "kata" || err != nil {
 		t.Errorf("got %q, %v", class, err)
 	}
 }

@@ -73,7 +73,7 @@ func (s *Site) measure(boxes []*fleet.Sandbox, last readings) readings {
 	var mu sync.Mutex
 	var asking errgroup.Group
 	asking.SetLimit(8)
-	if s.Config.Nomad != nil {
+	if s.Fleet.CountsRoom() {
 		asking.Go(func() error {
 			next.capacity, next.capacityErr = s.Fleet.Capacity(ctx)
 			return nil

@@ -96,10 +96,7 @@ func (s *Service) show(p, latest *profile.Profile) api.MenuProfile {
 	for _, setting := range p.Settings() {
 		text[setting.Field] = unless(hides(setting.Field) || setting.Value == "", setting.Value)
 	}
-	class, image := p.RuntimeClass, s.Config.ImageOf(p)
-	if s.Config.Nomad != nil {
-		class, _ = s.Config.Nomad.RuntimeClassFor(class, p.GPU > 0)
-	}
+	class, image := s.Config.RuntimeClassOf(p), s.Config.ImageOf(p)
 	shown := api.MenuProfile{
 		Name: p.Name, Version: p.Version, CostPerHour: p.CostPerHour(s.Config.CostRates), Shared: p.Shared,
 		CPU: text["cpu"], Memory: text["memory"], Disk: text["disk"], GPUType: text["gpu_type"],

@@ -130,7 +130,7 @@ func (f *Fleet) OutOfReach(p *profile.Profile) string {
 	port, _ := strconv.ParseUint(cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]), 10, 16)
 	policy := f.Config.EgressOf(p)
 	reaches := policy.Internet || policy.Lists(address.Hostname(), uint16(port))
-	if ip, err := netip.ParseAddr(address.Hostname()); err == nil && f.Config.Nomad != nil {
+	if ip, err := netip.ParseAddr(address.Hostname()); err == nil && f.Config.Runner.Abilities().Isolates {
 		reaches = policy.AllowsAddr(ip)
 	}
 	if reaches {

@@ -29,7 +29,7 @@ func (f *Fleet) followImages() {
 func (f *Fleet) AwaitImages(ctx context.Context) { f.retry(ctx, "look up images", f.lookUpImages) }
 
 func (f *Fleet) lookUpImages() (err error) {
-	cluster, ok := f.Runner.(sandbox.Cluster)
+	finder, ok := f.Runner.(sandbox.ImageFinder)
 	if !ok {
 		return nil
 	}
@@ -37,18 +37,18 @@ func (f *Fleet) lookUpImages() (err error) {
 	for _, s := range f.All() {
 		if name := s.image(); !asked[name] && s.Status().Live() {
 			asked[name] = true
-			err = errors.Join(err, f.lookUpImage(cluster, name))
+			err = errors.Join(err, f.lookUpImage(finder, name))
 		}
 	}
 	return err
 }
 
 // lookUpImage takes it for an answer that no node has the image.
-func (f *Fleet) lookUpImage(cluster sandbox.Cluster, name string) error {
+func (f *Fleet) lookUpImage(finder sandbox.ImageFinder, name string) error {
 	ctx, cancel := context.WithTimeout(f.ctx, imageInterval)
 	defer cancel()
 	asked := f.now()
-	id, err := cluster.ImageID(ctx, name)
+	id, err := finder.ImageID(ctx, name)
 	if is[*sandbox.Failure](err) {
 		return nil
 	} else if err != nil {
@@ -66,8 +66,8 @@ func (s *Sandbox) image() string { return s.fleet.Config.ImageOf(s.Profile) }
 // ImageID names the image that a profile's next sandbox would have as exactly as the runner can.
 func (f *Fleet) ImageID(ctx context.Context, p *profile.Profile) string {
 	name := f.Config.ImageOf(p)
-	if cluster, ok := f.Runner.(sandbox.Cluster); ok {
-		if id, err := cluster.ImageID(ctx, name); err == nil {
+	if finder, ok := f.Runner.(sandbox.ImageFinder); ok {
+		if id, err := finder.ImageID(ctx, name); err == nil {
 			return id
 		}
 	}

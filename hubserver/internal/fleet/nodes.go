@@ -32,13 +32,13 @@ func (f *Fleet) Nodes(ctx context.Context) ([]api.Node, error) {
 	if err != nil {
 		return nil, &api.Error{Status: http.StatusServiceUnavailable, Detail: "The cluster did not answer: " + err.Error()}
 	}
-	all := []api.Node{}
+	all, usual := []api.Node{}, f.Config.Runner.Abilities().DefaultRuntime
 	for _, n := range nodes {
 		all = append(all, api.Node{
 			Name: n.Name, State: string(n.State), Problem: n.Problem, Spot: n.Spot, Runtimes: append([]string{}, n.Runtimes...), Sandboxes: n.Sandboxes,
 			CPU: float64(n.MilliCPU) / 1000, CPUReserved: float64(n.MilliCPUReserved) / 1000, MemoryBytes: n.MemoryBytes, MemoryReserved: n.MemoryReserved,
 			DiskBytes: n.DiskBytes, DiskFreeBytes: n.DiskFreeBytes, LacksImages: n.LacksImages,
-			LacksDefaultRuntime: f.Config.Nomad != nil && !slices.Contains(n.Runtimes, f.Config.Nomad.RuntimeClass),
+			LacksDefaultRuntime: usual != "" && !slices.Contains(n.Runtimes, usual),
 		})
 	}
 	return all, nil

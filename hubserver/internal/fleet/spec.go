@@ -6,25 +6,11 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
-	"github.com/sandhub/sandhub/internal/definition/profile"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// shape is the part of a spec that all sandboxes of a profile share.
-func (f *Fleet) shape(p *profile.Profile) sandbox.Spec {
-	return sandbox.Spec{
-		Image: f.Config.ImageOf(p), RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, Egress: f.Config.EgressOf(p),
-		GPU: p.GPU > 0, GPUType: p.GPUType, Spot: p.Spot,
-		Limits: sandbox.Limits{
-			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,
-			MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes, Pids: p.Pids,
-			NetworkBandwidth: p.NetworkBandwidth, DiskBandwidth: p.DiskBandwidth,
-		},
-	}
-}
-
 func (s *Sandbox) spec() sandbox.Spec {
-	spec := s.fleet.shape(s.Profile)
+	spec := s.fleet.Config.ShapeOf(s.Profile)
 	spec.ID, spec.Owner, spec.Background = s.ID, s.Owner, s.party().rank != person
 	use, app := s.Use(), s.Profile.App
 	if use.Kind == store.InstallKind {

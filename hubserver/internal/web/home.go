@@ -74,7 +74,7 @@ func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
 	status := box.Status()
 	view := homeView{
 		Seat: held.Name, Workshop: held.Workshop, Visiting: held.visiting, Landing: s.landing(held.Seat),
-		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Nomad != nil,
+		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Runner.Abilities().Isolates,
 	}
 	if view.Live {
 		view.EndsAt, view.NoCredential = box.EndsAt(), status.CredentialError != ""

@@ -124,7 +124,7 @@ func capacityOf(ctx context.Context, hub *api.Client) ([]api.Capacity, error) {
 		all, err := hub.Capacity(ctx)
 		refusal, refused := errors.AsType[*api.Error](err)
 		if refused && refusal.Status == http.StatusNotImplemented {
-			return nil, failure(`Run the hub with a runner "nomad" block.`, "The hub has the process runner, which isolates nothing.")
+			return nil, failure(`Run the hub with a runner "docker" or "nomad" block.`, "The hub has the process runner, which isolates nothing.")
 		}
 		if !refused || time.Now().After(deadline) || pause(ctx, time.Second) != nil {
 			return all, err

@@ -85,7 +85,8 @@ func liesElsewhere(r doctor.Result, nodesMissing bool) bool {
 
 // accepts reports a failure that the operator has asked for.
 func (m *machine) accepts(r doctor.Result) bool {
-	return r.SharedKernel && m.config.Nomad.AllowSharedKernel && cmp.Or(r.Runtime, m.config.Nomad.RuntimeClass) == "runc"
+	runner := m.config.Runner.Abilities()
+	return r.SharedKernel && runner.SharedKernel && cmp.Or(r.Runtime, runner.DefaultRuntime) == "runc"
 }
 
 // localClient sends every request to this machine's hub, whatever DNS says. Since

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
 )
 
@@ -40,7 +41,7 @@ func TestTheConfigIsCompletedHoweverItIsSaved(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", source, err)
 		}
-		if c := m.config; c.Listen != ":8080" || c.Nomad.RuntimeClass != "gvisor" || c.Nomad.Address != nomadAddress || c.Node.SocketGroup != hubUser {
+		if c := m.config; c.Listen != ":8080" || c.Runner.Abilities().DefaultRuntime != "gvisor" || c.Runner.(*config.Nomad).Address != nomadAddress || c.Node.SocketGroup != hubUser {
 			t.Errorf("%q became\n%s", source, m.file)
 		}
 	}

@@ -99,10 +99,10 @@ func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
 func (m *machine) clustered() bool { return m.invited != nil || len(m.spec.Nodes) > 0 }
 
 func (m *machine) revoked() []string {
-	if m.config.Nomad == nil {
-		return nil
+	if nomad, ok := m.config.Runner.(*config.Nomad); ok {
+		return nomad.RevokedNodes
 	}
-	return m.config.Nomad.RevokedNodes
+	return nil
 }
 
 func (m *machine) chooseRuntimes() {
@@ -110,10 +110,9 @@ func (m *machine) chooseRuntimes() {
 	if m.invited != nil {
 		m.runtimes = append(m.runtimes, m.invited.Runtimes...)
 	} else {
-		m.runtimes = append(m.runtimes, m.config.Nomad.RuntimeClass)
+		m.runtimes = append(m.runtimes, m.config.Runner.Abilities().DefaultRuntime)
 		for _, p := range m.config.Profiles {
-			class, _ := m.config.Nomad.RuntimeClassFor(p.RuntimeClass, p.GPU > 0)
-			m.runtimes = append(m.runtimes, class)
+			m.runtimes = append(m.runtimes, m.config.RuntimeClassOf(p))
 		}
 	}
 	slices.Sort(m.runtimes)

@@ -5,17 +5,21 @@ import (
 	"net/netip"
 )
 
-// A Cluster is a Runner that has nodes, and isolates what it runs on them.
-type Cluster interface {
-	Runner
-
+// A RoomCounter is a Runner that keeps an account of what its sandboxes reserve.
+type RoomCounter interface {
 	// Room counts the sandboxes of one shape that fit. The error is a *Failure
 	// if none could until a node is added or mended.
 	Room(ctx context.Context, spec Spec) (Room, error)
+}
 
+// An ImageFinder is a Runner that can tell when an image's name has moved on.
+type ImageFinder interface {
 	// ImageID returns the id of the image that a new sandbox would start from now.
 	ImageID(ctx context.Context, name string) (string, error)
+}
 
+// A Surveyor is a Runner whose isolation the doctor can test.
+type Surveyor interface {
 	// Survey describes a running sandbox's node, and sets up listeners there that
 	// the sandbox should be unable to reach. They last for a minute.
 	Survey(ctx context.Context, id string) (Survey, error)
