@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/internal/config"
-	nodeagent "github.com/sandhub/sandhub/internal/node/agent"
+	"github.com/sandhub/sandhub/internal/node/agent"
 	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
 )
 
@@ -71,7 +71,7 @@ func startAgent() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() {
-		ended <- nodeagent.Run(ctx, nodeConfig, slog.Default())
+		ended <- agent.Run(ctx, &config.Config{Node: &nodeConfig}, slog.Default())
 		close(ended)
 	}()
 	stopAgent = func() {

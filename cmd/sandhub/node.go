@@ -29,7 +29,7 @@ func nodeCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return agent.Run(ctx, *cfg.Node, slog.Default())
+			return agent.Run(ctx, cfg, slog.Default())
 		},
 	}
 	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")

@@ -27,7 +27,7 @@ type Config struct {
 	LogLevel       slog.Level
 
 	Runner sandbox.Terms // the settings in the runner block, such as a *Nomad
-	Node   *Node         // nil without a node block
+	Node   *Node         // nil if there is no node block, and the runner needs none
 	OIDC   *OIDC         // nil without an oidc block
 
 	Profiles  map[string]*profile.Profile

@@ -111,7 +111,6 @@ func Parse(name string, source []byte) (*Config, error) {
 	c := &Config{
 		DataDir:        cmp.Or(strings.TrimSpace(f.DataDir), defaultDataDir),
 		DefaultProfile: strings.TrimSpace(f.DefaultProfile),
-		Node:           f.Node,
 		OIDC:           f.OIDC,
 		Profiles:       map[string]*profile.Profile{},
 		Workshops:      map[string]api.WorkshopSpec{},
@@ -128,10 +127,7 @@ func Parse(name string, source []byte) (*Config, error) {
 	if c.OIDC != nil {
 		errs = append(errs, sentences(c.OIDC.finish()))
 	}
-	if c.Node != nil {
-		errs = append(errs, sentences(c.Node.finish()))
-	}
-	errs = append(errs,
+	errs = append(errs, c.readNode(f.Node),
 		readDefinitions("profile", f.Profiles, c.Profiles, c.parseProfile),
 		readDefinitions("workshop", f.Workshops, c.Workshops, workshop.Parse))
 	if err := errors.Join(errs...); err != nil {

@@ -25,7 +25,7 @@ func (c *Config) readRunner(runner *block) error {
 	if c.Runner = new(Process); runner == nil {
 		return nil
 	}
-	all := map[string]runnerSettings{"nomad": new(Nomad), "process": new(Process)}
+	all := map[string]runnerSettings{"docker": new(Docker), "nomad": new(Nomad), "process": new(Process)}
 	settings := all[strings.ToLower(runner.Name)]
 	if settings == nil {
 		return fmt.Errorf("runner %q does not exist. %s", runner.Name, fields.Suggest(runner.Name, slices.Sorted(maps.Keys(all))))

@@ -11,7 +11,7 @@ import (
 
 // Run serves the hub, on a Nomad client, until ctx ends.
 func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
-	return agent.Run(ctx, cfg, log)
+	return agent.Run(ctx, &config.Config{Node: &cfg}, log)
 }
 
 // Undo removes the networks and the firewall that Run leaves in place.

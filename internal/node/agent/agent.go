@@ -22,7 +22,8 @@ import (
 // Run serves the hub until ctx ends. It waits for Docker and Nomad if they are
 // not up, and leaves the firewall in place when it returns, and the sandboxes too
 // unless the machine is going down.
-func Run(ctx context.Context, cfg config.Node, log *slog.Logger) error {
+func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
+	cfg := *file.Node
 	subnet, err := netip.ParsePrefix(cfg.Subnet)
 	if err != nil {
 		return fmt.Errorf("node: subnet: %w", err)
