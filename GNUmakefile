@@ -18,6 +18,7 @@ go_build := CGO_ENABLED=0 go build -trimpath -tags '$(pure)' -ldflags '-X main.v
 with_duckdb := CGO_ENABLED=1 go build -trimpath -tags '$(pure) duckdb_arrow' -ldflags '-s -X main.version=$(VERSION)'
 with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 for_hosts := bin/sandhub_linux_amd64 bin/sandhub_linux_arm64
+for_nodes := bin/sandhub-node_linux_amd64 bin/sandhub-node_linux_arm64
 xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
@@ -25,6 +26,7 @@ xterm := hubserver/internal/pages/static/xterm
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
 .PHONY: dev test build install release docs e2e e2e-host bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
+.PHONY: bin/sandhub-node $(for_nodes)
 .PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -33,10 +35,13 @@ dev: bin/sandhub
 test:
 	go test -race ./...
 
-build: bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub_linux_$(own_arch)
+build: bin/sandhub bin/sandhub-node bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub_linux_$(own_arch) bin/sandhub-node_linux_$(own_arch)
 
 bin/sandhub: $(xterm)/LICENSE
 	$(go_build) -o $@ ./cmd/sandhub
+
+bin/sandhub-node:
+	$(go_build) -o $@ ./cmd/sandhub-node
 
 bin/terraform-provider-sandhub:
 	$(go_build) -o $@ .
@@ -49,11 +54,14 @@ bin/sandhub-sql:
 bin/sandhub-duckdb: $(xterm)/LICENSE
 	$(with_duckdb) -o $@ ./cmd/sandhub
 
-# sandhub_host uploads the one that suits the machine, from beside the provider.
+# sandhub_host uploads those that suit the machine, from beside the provider.
 $(for_hosts): bin/sandhub_linux_%: bin/sandhub
 	$(if $(filter linux_$*,$(own_os)_$(own_arch)),ln -sf sandhub $@,GOOS=linux GOARCH=$* $(go_build) -o $@ ./cmd/sandhub)
 
-install: build $(HOST_ARCHS:%=bin/sandhub_linux_%)
+$(for_nodes): bin/sandhub-node_linux_%: bin/sandhub-node
+	$(if $(filter linux_$*,$(own_os)_$(own_arch)),ln -sf sandhub-node $@,GOOS=linux GOARCH=$* $(go_build) -o $@ ./cmd/sandhub-node)
+
+install: build $(HOST_ARCHS:%=bin/sandhub_linux_%) $(HOST_ARCHS:%=bin/sandhub-node_linux_%)
 	DESTDIR="$(DESTDIR)" scripts/install "$(PREFIX)"
 
 release:
@@ -65,7 +73,7 @@ docs: lint-tools
 e2e: testbed-needs
 	$(with_tools) scripts/e2e
 
-e2e-host: bin/terraform-provider-sandhub bin/sandhub_linux_amd64
+e2e-host: bin/terraform-provider-sandhub bin/sandhub_linux_amd64 bin/sandhub-node_linux_amd64
 	scripts/install-tools host
 	$(with_tools) scripts/e2e-host
 

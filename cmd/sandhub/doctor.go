@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/node/probe"
 	"github.com/sandhub/sandhub/internal/setup/doctor"
 )
 
@@ -73,20 +69,5 @@ func printResult(out io.Writer, r doctor.Result) {
 	_, _ = fmt.Fprintln(out, r)
 	if r.Fix != "" {
 		_, _ = fmt.Fprintf(out, "      Fix: %s\n", r.Fix)
-	}
-}
-
-func probeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    "probe",
-		Short:  "Be the app of one of the doctor's sandboxes",
-		Hidden: true,
-		RunE: func(*cobra.Command, []string) error {
-			if os.Getenv("SANDHUB_SECRET") == "" {
-				return errors.New("the probe runs only in a sandbox")
-			}
-			server := http.Server{Addr: ":" + os.Getenv("PORT"), Handler: probe.Handler(), ReadHeaderTimeout: time.Minute}
-			return server.ListenAndServe()
-		},
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -10,13 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/sandhub/sandhub/cmd/internal/program"
 	"github.com/sandhub/sandhub/hubserver/api"
 )
-
-// An exitStatus is a command's own, which sandhub takes for its own and does not explain.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type execReport struct {
 	ExitCode int    `json:"exitCode"`
@@ -52,7 +47,7 @@ func execCommand() *cobra.Command {
 				err = printJSON(cmd, execReport{code, stdout.String(), stderr.String()})
 			}
 			if err == nil && code != 0 {
-				return exitStatus(code)
+				return program.ExitStatus(code)
 			}
 			return err
 		},

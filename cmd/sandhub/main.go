@@ -1,43 +1,32 @@
-// Command sandhub is the hub, the node agent and the runtime wrapper.
+// Command sandhub is the hub and the operator's commands, and all that sandhub-node is.
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandhub/sandhub/cmd/internal/nodecmd"
+	"github.com/sandhub/sandhub/cmd/internal/program"
 	"github.com/sandhub/sandhub/internal/config"
 )
 
 var version = "dev" // set by the linker
 
 func main() {
-	runAsShim()
+	nodecmd.RunIfShim()
 	root := &cobra.Command{
-		Use:           "sandhub",
-		Short:         "An isolated, disposable sandbox in the browser for everyone in the room",
-		Version:       version,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:     "sandhub",
+		Short:   "An isolated, disposable sandbox in the browser for everyone in the room",
+		Version: version,
 	}
-	root.AddCommand(devCommand(), serveCommand(), nodeCommand(), doctorCommand(), hostCommand(), convertCommand(), backupCommand(), restoreCommand(), probeCommand(), wrapperCommand())
+	node := nodecmd.Agent()
+	node.AddCommand(certCommand())
+	root.AddCommand(node, nodecmd.Wrapper(), nodecmd.Probe())
+	root.AddCommand(devCommand(), serveCommand(), doctorCommand(), hostCommand(), convertCommand(), backupCommand(), restoreCommand())
 	root.AddCommand(lsCommand(), logsCommand(), execCommand(), stopCommand(), nodesCommand())
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second signal kills
-	err := root.ExecuteContext(ctx)
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
-	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "sandhub:", err)
-		os.Exit(1)
-	}
+	program.Run(root)
 }
 
 func newLogger(cfg *config.Config) *slog.Logger {

@@ -1,4 +1,5 @@
-package main
+// Package nodecmd has the commands of a node, which sandhub and sandhub-node both offer.
+package nodecmd
 
 import (
 	"fmt"
@@ -13,11 +14,12 @@ import (
 	"github.com/sandhub/sandhub/internal/node/agent"
 )
 
-func nodeCommand() *cobra.Command {
+// Agent is the command "node".
+func Agent() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "node --config FILE",
-		Short: "Run the node agent, as root on a Nomad client",
+		Short: "Run the node agent, as root beside Docker",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := config.Load(file)
@@ -34,6 +36,5 @@ func nodeCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))
-	cmd.AddCommand(certCommand())
 	return cmd
 }

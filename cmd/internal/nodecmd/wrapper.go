@@ -1,4 +1,4 @@
-package main
+package nodecmd
 
 import (
 	"fmt"
@@ -12,7 +12,8 @@ import (
 	"github.com/sandhub/sandhub/internal/node/wrapper"
 )
 
-func wrapperCommand() *cobra.Command {
+// Wrapper is the command that Docker runs in place of a runtime.
+func Wrapper() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:                "wrapper RUNTIME [ARG...]",
 		Short:              "Stand in front of an OCI runtime (Docker runs this)",
@@ -38,9 +39,9 @@ func wrapperCommand() *cobra.Command {
 	return cmd
 }
 
-// runAsShim takes over the process if containerd started it, through a link
+// RunIfShim takes over the process if containerd started it, through a link
 // that is named like a shim. containerd has no way to pass a subcommand.
-func runAsShim() {
+func RunIfShim() {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "containerd-shim-") {
 		fmt.Fprintln(os.Stderr, "sandhub:", wrapper.WrapShim(os.Args[0], os.Args[1:]))
 		os.Exit(1)
