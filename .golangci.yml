@@ -68,9 +68,15 @@ linters:
               desc: the provider imports the hub's API, never the reverse
         api:
           files: ["${base-path}/hubserver/api/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/sandhub/sandhub/internal/definition/wire]
           deny:
             - pkg: github.com/sandhub/sandhub
-              desc: hubserver/api is a leaf, and imports nothing of the project
+              desc: hubserver/api stays light, and imports only the wire types
+        wire:
+          files: ["${base-path}/internal/definition/wire/**"]
+          list-mode: strict
+          allow: [$gostd]
         provider:
           files: ["${base-path}/provider/**", "!$test"]
           list-mode: lax
@@ -111,13 +117,26 @@ linters:
           deny:
             - pkg: github.com/sandhub/sandhub/internal/testkit
               desc: only tests use the test kit
-        profile:
-          files: ["${base-path}/internal/definition/profile/**", "!$test"]
+        definition:
+          files: ["${base-path}/internal/definition/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/agext/levenshtein
+            - github.com/distribution/reference
+            - github.com/sandhub/sandhub/internal/definition
+            - k8s.io/apimachinery/pkg/api/resource
+        definition-io:
+          files: ["${base-path}/internal/definition/**", "!$test"]
+          list-mode: lax
+          allow: [net/netip, net/url]
           deny:
-            - { pkg: database/sql, desc: internal/definition/profile does no I/O }
-            - { pkg: io/fs, desc: internal/definition/profile does no I/O }
-            - { pkg: log, desc: internal/definition/profile does no I/O }
-            - { pkg: net$, desc: internal/definition/profile does no I/O; parse addresses with net/netip }
-            - { pkg: net/http, desc: internal/definition/profile does no I/O }
-            - { pkg: os, desc: internal/definition/profile does no I/O }
-            - { pkg: syscall, desc: internal/definition/profile does no I/O }
+            - { pkg: crypto/tls, desc: &no-io a definition does no I/O }
+            - { pkg: database, desc: *no-io }
+            - { pkg: io/fs, desc: *no-io }
+            - { pkg: io/ioutil, desc: *no-io }
+            - { pkg: log, desc: *no-io }
+            - { pkg: net, desc: a definition does no I/O; parse addresses with net/netip }
+            - { pkg: os, desc: *no-io }
+            - { pkg: path/filepath, desc: *no-io }
+            - { pkg: syscall, desc: *no-io }

@@ -1,12 +1,13 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/sandhub/sandhub/internal/definition/wire"
+)
 
 // TokenSpec is whom a token stands for.
-type TokenSpec struct {
-	User   string   `json:"user"`
-	Groups []string `json:"groups" doc:"Checked against profiles' allowedGroups."`
-}
+type TokenSpec = wire.TokenSpec
 
 // Token lets a user call the routes under /api/compute.
 type Token struct {

@@ -1,24 +1,16 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/sandhub/sandhub/internal/definition/wire"
+)
 
 // WorkshopSpec is a workshop as it was written.
-type WorkshopSpec struct {
-	Key      *string    `json:"key" doc:"What participants type; case and outer spaces do not matter. If null, the workshop keeps its key, or gets a random one."`
-	Profiles []string   `json:"profiles" doc:"The names of the profiles on offer. Default: the hub's default_profile."`
-	Seats    *int64     `json:"seats" doc:"The most sandboxes at once; others wait in line. Default: no limit."`
-	OpensAt  *time.Time `json:"opensAt"`
-	ClosesAt *time.Time `json:"closesAt"`
-}
+type WorkshopSpec = wire.WorkshopSpec
 
 // Workshop is a named WorkshopSpec, as the hub holds it.
-type Workshop struct {
-	Name string `json:"name"`
-	WorkshopSpec
-	JoinURL  string `json:"joinUrl" doc:"Where participants type the key."`
-	ReadOnly bool   `json:"readOnly,omitempty" doc:"The hub's config file defines it."`
-	Locked   bool   `json:"locked,omitempty" doc:"It takes no new seats. A PUT of the workshop does not change this."`
-}
+type Workshop = wire.Workshop
 
 // SeatFilter picks seats of a workshop. All that it sets must hold.
 type SeatFilter struct {

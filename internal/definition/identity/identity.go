@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/wire"
 )
 
 // Root is the user whom the hub's own token stands for.
@@ -26,9 +26,9 @@ func User(typed string) (string, error) {
 }
 
 // ParseToken validates a token's definition. Its error is a *fields.Error.
-func ParseToken(in fields.Input) (api.TokenSpec, error) {
+func ParseToken(in fields.Input) (wire.TokenSpec, error) {
 	r := fields.NewReader(in)
-	spec := api.TokenSpec{Groups: append([]string{}, r.Words("groups", `["staff"]`)...)}
+	spec := wire.TokenSpec{Groups: append([]string{}, r.Words("groups", `["staff"]`)...)}
 	if typed := r.String("user", "ada"); typed != nil {
 		var err error
 		if spec.User, err = User(*typed); err != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/definition/egress"
 	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/wire"
 )
 
 // RuntimeClasses are the values of runtime_class.
@@ -25,7 +25,7 @@ func Parse(name string, in fields.Input) (*Profile, error) {
 	r := fields.NewReader(in)
 	r.Ignore("name", "version", "read_only", "cost_per_hour", "unavailable", "warning")
 	r.CheckName("name", name)
-	spec := api.ProfileSpec{
+	spec := wire.ProfileSpec{
 		CPU:           readCPU(r, "cpu"),
 		CPUReserve:    readCPU(r, "cpu_reserve"),
 		Memory:        readSize(r, "memory"),
@@ -190,10 +190,10 @@ func readEgress(r *fields.Reader) []string {
 	return lowered(rules)
 }
 
-func readApp(r *fields.Reader) *api.App {
-	var app api.App
+func readApp(r *fields.Reader) *wire.App {
+	var app wire.App
 	present := r.Object("app", `{ command = ["serve", "--port", "{port}"] }`, func(r *fields.Reader) {
-		app = api.App{
+		app = wire.App{
 			Command:     readCommand(r),
 			Port:        r.Int("port", 1, 65535),
 			ReadyPath:   readPath(r, "ready_path"),

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/definition/wire"
 )
 
 // Defaults that are the same on every hub. Versions leave them out, so changing
@@ -31,7 +31,7 @@ const (
 type Profile struct {
 	Name    string
 	Version string
-	Spec    api.ProfileSpec // as written
+	Spec    wire.ProfileSpec // as written
 
 	MilliCPU        int64
 	MilliCPUReserve int64
@@ -71,7 +71,7 @@ type App struct {
 
 // Load works out a definition that Parse once accepted. It checks nothing, so
 // that what was stored opens even if the rules have since become stricter.
-func Load(name string, spec api.ProfileSpec) *Profile {
+func Load(name string, spec wire.ProfileSpec) *Profile {
 	p := &Profile{
 		Name:         name,
 		Spec:         spec,
@@ -111,8 +111,8 @@ func Load(name string, spec api.ProfileSpec) *Profile {
 }
 
 // API returns the profile as the API shows it.
-func (p *Profile) API() api.Profile {
-	return api.Profile{Name: p.Name, ProfileSpec: p.Spec, Version: p.Version}
+func (p *Profile) API() wire.Profile {
+	return wire.Profile{Name: p.Name, ProfileSpec: p.Spec, Version: p.Version}
 }
 
 // Runtime bounds one cell or job.

@@ -9,18 +9,18 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/definition/fields"
+	"github.com/sandhub/sandhub/internal/definition/wire"
 )
 
 // Parse validates a definition. Its error is a *fields.Error with every problem.
 // Whether the profiles exist is for the hub to check.
-func Parse(name string, in fields.Input) (api.WorkshopSpec, error) {
+func Parse(name string, in fields.Input) (wire.WorkshopSpec, error) {
 	r := fields.NewReader(in)
 	r.Ignore("name", "join_url", "read_only", "locked")
 	r.Conceal("key")
 	r.CheckName("name", name)
-	spec := api.WorkshopSpec{
+	spec := wire.WorkshopSpec{
 		Key:      r.String("key", "open-sesame"),
 		Profiles: r.Words("profiles", `["lab"]`),
 		Seats:    r.Int("seats", 1, 1_000_000),
@@ -40,10 +40,10 @@ func Parse(name string, in fields.Input) (api.WorkshopSpec, error) {
 }
 
 // Early reports whether a workshop has yet to open.
-func Early(w api.Workshop) bool { return w.OpensAt != nil && time.Now().Before(*w.OpensAt) }
+func Early(w wire.Workshop) bool { return w.OpensAt != nil && time.Now().Before(*w.OpensAt) }
 
 // Over reports whether a workshop has closed.
-func Over(w api.Workshop) bool { return w.ClosesAt != nil && !time.Now().Before(*w.ClosesAt) }
+func Over(w wire.Workshop) bool { return w.ClosesAt != nil && !time.Now().Before(*w.ClosesAt) }
 
 // FoldKey gives every way of typing a key the same spelling.
 func FoldKey(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
