@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/definition/profile"
@@ -111,14 +112,10 @@ func byName[T any](items map[string]T) []T {
 	return sorted
 }
 
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Detail: fmt.Sprintf(format, args...)}
-}
-
 func missing(kind, name string) error {
-	return refuse(http.StatusNotFound, "There is no %s %q.", kind, name)
+	return apierr.New(http.StatusNotFound, "There is no %s %q.", kind, name)
 }
 
 func readOnly(kind, name string) error {
-	return refuse(http.StatusConflict, "%s %q is defined in the hub's config file, so the API cannot change it. Edit the file, or choose another name.", kind, name)
+	return apierr.New(http.StatusConflict, "%s %q is defined in the hub's config file, so the API cannot change it. Edit the file, or choose another name.", kind, name)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/internal/definition/profile"
 )
 
@@ -59,7 +60,7 @@ func (c *Catalog) DeleteProfile(name string) error {
 			}
 		}
 		if len(offering) > 0 {
-			return refuse(http.StatusConflict, "profile %q is offered by %s. Remove it from there first.", name, strings.Join(offering, " and "))
+			return apierr.New(http.StatusConflict, "profile %q is offered by %s. Remove it from there first.", name, strings.Join(offering, " and "))
 		}
 		delete(next.profiles, name)
 		return c.store.DeleteProfile(name)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/kernel"
 )
@@ -45,7 +46,7 @@ func (k *session) submit(link *kernel.Link, m *kernel.Message, user string) erro
 	c, full := &cell{request: m.Header, user: user, name: fmt.Sprintf("%.200s", metadata.ID)}, len(k.cells) >= maxCells
 	if full && !c.isProbe() || k.ctx.Err() != nil {
 		k.mu.Unlock()
-		return refuse(http.StatusTooManyRequests, "The kernel takes no more cells for now: it is stopping, or %d are waiting.", maxCells)
+		return apierr.New(http.StatusTooManyRequests, "The kernel takes no more cells for now: it is stopping, or %d are waiting.", maxCells)
 	}
 	k.cells = append(k.cells, c)
 	k.startClocks()
@@ -133,7 +134,7 @@ func (k *session) interrupt() error {
 	link := k.link
 	k.mu.Unlock()
 	if link == nil {
-		return refuse(http.StatusServiceUnavailable, "The kernel cannot be reached for now. Try again.")
+		return apierr.New(http.StatusServiceUnavailable, "The kernel cannot be reached for now. Try again.")
 	}
 	return link.Send(kernel.New(kernel.Control, "interrupt_request", kernel.Header{}, struct{}{}))
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/kernel"
 )
 
@@ -47,7 +48,7 @@ func (n *Notebook) attach(ctx context.Context, c *Client, sessionID string) (*Cl
 	if !n.admits(c.by) {
 		return nil, noNotebook(n.ID)
 	} else if len(n.clients) >= maxClients {
-		return nil, refuse(http.StatusTooManyRequests, "The notebook has %d connections and cells under way, which is the most.", maxClients)
+		return nil, apierr.New(http.StatusTooManyRequests, "The notebook has %d connections and cells under way, which is the most.", maxClients)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	forget := context.AfterFunc(n.life, cancel)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/packages"
@@ -21,7 +22,7 @@ const (
 	maxJobs     = 1000 // that one user has unfinished, and in a list
 )
 
-var errTooMuchInput = refuse(http.StatusRequestEntityTooLarge,
+var errTooMuchInput = apierr.New(http.StatusRequestEntityTooLarge,
 	"A job's code and inputs may be %d KiB together. Pass the data as a table in the warehouse instead.", maxJobInput>>10)
 
 // Submit starts a job.
@@ -56,7 +57,7 @@ func (s *Service) Submit(by Caller, spec api.JobSpec) (api.Job, error) {
 		return api.Job{}, invalid("%v", err)
 	}
 	if s.unfinished(by.Name) >= maxJobs {
-		return api.Job{}, refuse(http.StatusTooManyRequests, "You have %d unfinished jobs, which is the most. Wait for some.", maxJobs)
+		return api.Job{}, apierr.New(http.StatusTooManyRequests, "You have %d unfinished jobs, which is the most. Wait for some.", maxJobs)
 	}
 	record := store.Job{Payload: spec, Job: api.Job{
 		ID: fleet.NewOwner(store.JobKind), User: by.Name, Notebook: spec.Notebook, Profile: p.Name, State: api.StateQueued, CreatedAt: time.Now().UTC(),
@@ -100,7 +101,7 @@ func (s *Service) Job(ctx context.Context, by Caller, id string, wait time.Durat
 	if err != nil {
 		return api.Job{}, err
 	} else if record == nil || (!by.Root && record.User != by.Name) {
-		return api.Job{}, refuse(http.StatusNotFound, "You have no job %.40q. A result is kept for %v.", id, s.Config.JobRetention)
+		return api.Job{}, apierr.New(http.StatusNotFound, "You have no job %.40q. A result is kept for %v.", id, s.Config.JobRetention)
 	}
 	return s.upToDate(record.Job), nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/definition/fields"
 	"github.com/sandhub/sandhub/internal/definition/profile"
@@ -29,9 +30,9 @@ func (s *Service) offered(to store.Standing) []*profile.Profile {
 
 func (s *Service) refusal(p *profile.Profile, to store.Standing) error {
 	if !to.Root && !p.Allows(to.Groups) {
-		return refuse(http.StatusForbidden, "The profile %q is not on offer to you. Choose one from /api/compute/profiles.", p.Name)
+		return apierr.New(http.StatusForbidden, "The profile %q is not on offer to you. Choose one from /api/compute/profiles.", p.Name)
 	} else if why := s.Config.TooCostly(p); why != "" {
-		return refuse(http.StatusForbidden, "%s", why)
+		return apierr.New(http.StatusForbidden, "%s", why)
 	}
 	return nil
 }
@@ -52,7 +53,7 @@ func (s *Service) choose(name string, to store.Standing) (*profile.Profile, erro
 	}
 	offered := s.offered(to)
 	if len(offered) == 0 {
-		return nil, refuse(http.StatusForbidden, "The hub has no profile that you may use.")
+		return nil, apierr.New(http.StatusForbidden, "The hub has no profile that you may use.")
 	} else if name == "" {
 		return offered[0], nil
 	}
@@ -69,7 +70,7 @@ func (s *Service) startable(name string, to store.Standing, packages []string) (
 	if err != nil {
 		return nil, err
 	} else if err := s.Config.CheckProfile(p); err != nil {
-		return nil, refuse(http.StatusConflict, "%v", err)
+		return nil, apierr.New(http.StatusConflict, "%v", err)
 	} else if p.Shared && len(packages) > 0 {
 		return nil, invalid("The profile %q has one interpreter for all, so it takes no packages. Choose another, or put them in its image.", p.Name)
 	}

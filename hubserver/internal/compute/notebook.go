@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/packages"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -54,7 +55,7 @@ func (n *Notebook) admits(by Caller) bool {
 }
 
 func noNotebook(id string) error {
-	return refuse(http.StatusNotFound, "There is no notebook %.128q that you may use.", id)
+	return apierr.New(http.StatusNotFound, "There is no notebook %.128q that you may use.", id)
 }
 
 // Notebook finds a notebook. To a stranger, it does not exist.
@@ -98,7 +99,7 @@ func (s *Service) edit(by Caller, id string, change func(*store.Notebook) error)
 	} else if n != nil {
 		before = *n.record.Load()
 	} else if !by.Root && s.ownedBy(by.Name) >= maxNotebooks {
-		return nil, refuse(http.StatusConflict, "You have %d notebooks, which is the most. Delete some.", maxNotebooks)
+		return nil, apierr.New(http.StatusConflict, "You have %d notebooks, which is the most. Delete some.", maxNotebooks)
 	}
 	after := before
 	if err := change(&after); err != nil {
@@ -180,9 +181,9 @@ func applyAccess(by Caller, spec api.NotebookSpec, record *store.Notebook) error
 	case len(editors) > maxEditors:
 		return invalid("editors has %d names. Write at most %d.", len(editors), maxEditors)
 	case !by.Root && owner != record.Owner:
-		return refuse(http.StatusForbidden, "Only the hub's own token can set a notebook's owner.")
+		return apierr.New(http.StatusForbidden, "Only the hub's own token can set a notebook's owner.")
 	case !by.Root && by.Name != owner && !slices.Equal(editors, record.Editors):
-		return refuse(http.StatusForbidden, "Only the owner, %s, can change a notebook's editors.", owner)
+		return apierr.New(http.StatusForbidden, "Only the owner, %s, can change a notebook's editors.", owner)
 	}
 	record.Owner, record.Editors = owner, editors
 	return nil
@@ -221,7 +222,7 @@ func (n *Notebook) takeEffect(before store.Notebook) {
 // Delete deletes a notebook for its owner.
 func (n *Notebook) Delete(by Caller) error {
 	if owner := n.record.Load().Owner; !by.Root && by.Name != owner {
-		return refuse(http.StatusForbidden, "Only the owner, %s, can delete a notebook. You can stop its kernel.", owner)
+		return apierr.New(http.StatusForbidden, "Only the owner, %s, can delete a notebook. You can stop its kernel.", owner)
 	}
 	n.service.editing.Lock()
 	defer n.service.editing.Unlock()

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 )
 
@@ -38,7 +39,7 @@ func (s *Service) WithKernelID(by Caller, id string) (*Notebook, error) {
 			return n, nil
 		}
 	}
-	return nil, refuse(http.StatusNotFound, "There is no kernel %.40q.", id)
+	return nil, apierr.New(http.StatusNotFound, "There is no kernel %.40q.", id)
 }
 
 // active reports whether the notebook has a kernel, or somebody attached.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/kernel"
 	"github.com/sandhub/sandhub/hubserver/internal/queries"
@@ -27,7 +28,7 @@ func (s *Service) OriginOf(box *fleet.Sandbox) (queries.Origin, error) {
 		k = n.own.live()
 	}
 	if k == nil || k.box != box {
-		return origin, refuse(http.StatusForbidden, "Only a notebook's kernel or a job can run a query.")
+		return origin, apierr.New(http.StatusForbidden, "Only a notebook's kernel or a job can run a query.")
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

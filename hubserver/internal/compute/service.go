@@ -4,7 +4,6 @@ package compute
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -12,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/audit"
 	"github.com/sandhub/sandhub/hubserver/internal/catalog"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
@@ -141,10 +140,6 @@ func (s *Service) sweep() {
 	}
 }
 
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Detail: fmt.Sprintf(format, args...)}
-}
-
 func invalid(format string, args ...any) error {
-	return refuse(http.StatusUnprocessableEntity, format, args...)
+	return apierr.New(http.StatusUnprocessableEntity, format, args...)
 }

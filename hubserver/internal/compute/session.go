@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/kernel"
 )
@@ -174,16 +175,16 @@ func (k *session) awaitLink(ctx context.Context) (*kernel.Link, error) {
 		if err := k.box.AwaitRunning(ctx); ctx.Err() != nil {
 			return nil, errInterrupted
 		} else if err != nil {
-			return nil, refuse(http.StatusBadGateway, "The kernel is not running. %v", err)
+			return nil, apierr.New(http.StatusBadGateway, "The kernel is not running. %v", err)
 		} else if k.ctx.Err() != nil {
-			return nil, refuse(http.StatusServiceUnavailable, "The hub is stopping. Try again.")
+			return nil, apierr.New(http.StatusServiceUnavailable, "The hub is stopping. Try again.")
 		}
 		select {
 		case <-linked:
 		case <-k.ctx.Done():
 		case <-ctx.Done():
 		case <-time.After(linkPatience):
-			return nil, refuse(http.StatusGatewayTimeout, "The kernel does not answer. Restart it.")
+			return nil, apierr.New(http.StatusGatewayTimeout, "The kernel does not answer. Restart it.")
 		}
 	}
 }

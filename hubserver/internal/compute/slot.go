@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/definition/profile"
@@ -104,7 +105,7 @@ func (n *Notebook) kernel(ctx context.Context) (*session, error) {
 	}
 }
 
-var errInterrupted = refuse(http.StatusConflict, "The kernel was stopped or changed before it had started. Try again.")
+var errInterrupted = apierr.New(http.StatusConflict, "The kernel was stopped or changed before it had started. Try again.")
 
 func (sl *slot) start(ctx context.Context, a *attempt, record store.Notebook) {
 	defer close(a.done)
@@ -233,5 +234,5 @@ func (s *Service) RestartSandbox(ctx context.Context, by Caller, box *fleet.Sand
 			return nil, errInterrupted // the notebook has just moved to another profile
 		}
 	}
-	return nil, refuse(http.StatusConflict, "No notebook has that sandbox as its kernel.")
+	return nil, apierr.New(http.StatusConflict, "No notebook has that sandbox as its kernel.")
 }

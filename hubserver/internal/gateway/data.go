@@ -14,7 +14,7 @@ import (
 func (g *Gateway) query(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
 	var q api.Query
 	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
-		refuse(w, http.StatusBadRequest, "The body is not a query of at most 60 KiB: "+err.Error())
+		writeError(w, http.StatusBadRequest, "The body is not a query of at most 60 KiB: "+err.Error())
 		return
 	}
 	from, err := g.compute.OriginOf(s)
@@ -25,7 +25,7 @@ func (g *Gateway) query(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox
 		err = g.queries.Serve(w, r.WithContext(ctx), q, from)
 	}
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		refuse(w, refusal.Status, refusal.Detail)
+		writeError(w, refusal.Status, refusal.Detail)
 	}
 }
 

@@ -62,7 +62,7 @@ func (g *Gateway) known(purpose fleet.Purpose, next func(http.ResponseWriter, *h
 		if s := g.caller(r, purpose, auth.Bearer(r)); s != nil {
 			next(w, r, s)
 		} else {
-			refuse(w, http.StatusForbidden, "That is not a token of this sandbox.")
+			writeError(w, http.StatusForbidden, "That is not a token of this sandbox.")
 		}
 	}
 }
@@ -82,7 +82,7 @@ type refusal struct {
 	Message string `json:"message"`
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
+func writeError(w http.ResponseWriter, status int, message string) {
 	answer(w, status, refusal{status, message})
 }
 

@@ -68,7 +68,7 @@ func (g *Gateway) user(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Jupyter turns any other 4xx into a 500.
-	refuse(w, http.StatusForbidden, "That is not a token of this sandbox.")
+	writeError(w, http.StatusForbidden, "That is not a token of this sandbox.")
 }
 
 func activity(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
@@ -80,11 +80,11 @@ func activity(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
 		Servers map[string]report `json:"servers"`
 	}
 	if r.PathValue("name") != s.Owner {
-		refuse(w, http.StatusForbidden, "A sandbox reports only its own activity.")
+		writeError(w, http.StatusForbidden, "A sandbox reports only its own activity.")
 		return
 	}
 	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
+		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	if server := body.Servers[""]; server.At.After(body.At) {

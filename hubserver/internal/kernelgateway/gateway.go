@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/packages"
 )
@@ -32,7 +33,7 @@ func Handler(service *compute.Service) http.Handler {
 	add := func(pattern string, handle func(http.ResponseWriter, *http.Request, compute.Caller) error) {
 		mux.HandleFunc(strings.Replace(pattern, "/", Prefix+"/", 1), func(w http.ResponseWriter, r *http.Request) {
 			if err := handle(w, r, compute.CallerOf(r.Context())); err != nil {
-				refuse(w, err)
+				writeError(w, err)
 			}
 		})
 	}
@@ -83,7 +84,7 @@ func done(w http.ResponseWriter, err error) error {
 	return err
 }
 
-func refuse(w http.ResponseWriter, err error) {
+func writeError(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		status = refusal.Status
@@ -146,7 +147,7 @@ func (g gateway) specs(w http.ResponseWriter, r *http.Request, by compute.Caller
 	if one, ok := all.Specs[name]; ok {
 		return answer(w, http.StatusOK, one)
 	} else if name != "" {
-		return &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no profile %.63q that you may use.", name)}
+		return apierr.New(http.StatusNotFound, "There is no profile %.63q that you may use.", name)
 	}
 	return answer(w, http.StatusOK, all)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/hubserver/internal/warehouse"
 	"github.com/sandhub/sandhub/internal/config"
@@ -61,10 +62,6 @@ func (s *Service) Close() {
 	}
 }
 
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Detail: fmt.Sprintf(format, args...)}
-}
-
 func (s *Service) request(r *http.Request, q api.Query) (query.Request, error) {
 	format := strings.ToLower(strings.TrimSpace(q.Format))
 	req := query.Request{
@@ -74,13 +71,13 @@ func (s *Service) request(r *http.Request, q api.Query) (query.Request, error) {
 	}
 	switch {
 	case s.Engine == nil:
-		return req, refuse(http.StatusNotImplemented, "This hub has no warehouse. Its operator can set one in the config file.")
+		return req, apierr.New(http.StatusNotImplemented, "This hub has no warehouse. Its operator can set one in the config file.")
 	case req.SQL == "" || len(req.SQL) > maxStatement || strings.ContainsRune(req.SQL, 0):
-		return req, refuse(http.StatusBadRequest, "sql is empty, has a NUL byte, or is longer than %d KiB.", maxStatement>>10)
+		return req, apierr.New(http.StatusBadRequest, "sql is empty, has a NUL byte, or is longer than %d KiB.", maxStatement>>10)
 	case format != "" && format != "json" && format != "arrow":
-		return req, refuse(http.StatusBadRequest, `format %.20q does not exist. Write "json" or "arrow".`, q.Format)
+		return req, apierr.New(http.StatusBadRequest, `format %.20q does not exist. Write "json" or "arrow".`, q.Format)
 	case q.MaxRows < 0 || len(q.Cell) > 200:
-		return req, refuse(http.StatusBadRequest, "maxRows is negative, or cell is longer than 200 bytes.")
+		return req, apierr.New(http.StatusBadRequest, "maxRows is negative, or cell is longer than 200 bytes.")
 	}
 	return req, nil
 }
@@ -109,7 +106,7 @@ func (s *Service) Serve(w http.ResponseWriter, r *http.Request, q api.Query, fro
 	}
 	defer s.count(from.User, -1)
 	if s.count(from.User, 1) > maxPerUser {
-		return refuse(http.StatusTooManyRequests, "You have %d queries under way, which is the most.", maxPerUser)
+		return apierr.New(http.StatusTooManyRequests, "You have %d queries under way, which is the most.", maxPerUser)
 	}
 	record := api.QueryRecord{
 		ID: strings.ToLower(rand.Text()[:16]), At: time.Now().UTC(), Statement: req.SQL,

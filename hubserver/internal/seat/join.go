@@ -3,13 +3,13 @@ package seat
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/definition/profile"
@@ -98,14 +98,14 @@ func (all *Seats) join(e Entrant, profileName string) (Login, error) {
 		return Login{}, err
 	}
 	if w.Locked {
-		return Login{}, refuse(http.StatusForbidden, "The workshop %s takes no new participants just now. Ask your instructor.", w.Name)
+		return Login{}, apierr.New(http.StatusForbidden, "The workshop %s takes no new participants just now. Ask your instructor.", w.Name)
 	}
 	p := named(all.Choices(w, e.Identity.Groups), profileName)
 	if p == nil {
 		return Login{}, notOnOffer(profileName)
 	}
 	if all.isFull(w.Name) {
-		return Login{}, refuse(http.StatusServiceUnavailable, "The hub has all the seats that it can hold. Tell your instructor.")
+		return Login{}, apierr.New(http.StatusServiceUnavailable, "The hub has all the seats that it can hold. Tell your instructor.")
 	}
 	box, err := all.fleet.Provide(w.Name, p)
 	if err != nil {
@@ -157,9 +157,9 @@ func (all *Seats) openWorkshop(name string) (api.Workshop, error) {
 	case err != nil:
 		return w, err
 	case workshop.Early(w):
-		return w, refuse(http.StatusConflict, "The workshop %s has not opened yet.", name)
+		return w, apierr.New(http.StatusConflict, "The workshop %s has not opened yet.", name)
 	case workshop.Over(w):
-		return w, refuse(http.StatusGone, "The workshop %s is over.", name)
+		return w, apierr.New(http.StatusGone, "The workshop %s is over.", name)
 	}
 	return w, nil
 }
@@ -173,11 +173,7 @@ func named(profiles []*profile.Profile, name string) *profile.Profile {
 
 func notOnOffer(name string) error {
 	if name == "" {
-		return refuse(http.StatusForbidden, "The workshop has no profile that you may use. Ask your instructor.")
+		return apierr.New(http.StatusForbidden, "The workshop has no profile that you may use. Ask your instructor.")
 	}
-	return refuse(http.StatusForbidden, "The profile %.63q is not on offer to you.", name)
-}
-
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Detail: fmt.Sprintf(format, args...)}
+	return apierr.New(http.StatusForbidden, "The profile %.63q is not on offer to you.", name)
 }

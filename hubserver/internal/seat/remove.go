@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 )
 
 // Reached notes a request that got through to the seat's sandbox.
@@ -37,7 +38,7 @@ func (all *Seats) Remove(workshop string, filter api.SeatFilter, admin string) (
 	if _, err := all.catalog.Workshop(workshop); err != nil {
 		return names, err
 	} else if filter.After == nil && !filter.Unused {
-		return names, refuse(http.StatusUnprocessableEntity, "That would remove every seat. Give after, unused, or both.")
+		return names, apierr.New(http.StatusUnprocessableEntity, "That would remove every seat. Give after, unused, or both.")
 	}
 	for _, s := range all.Matching(workshop, filter) {
 		if !filter.DryRun {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -100,7 +101,7 @@ func (s *Seat) restart(id, profileName string, byOwner bool) (*fleet.Sandbox, er
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.deleted {
-		return nil, refuse(http.StatusConflict, "The seat %s has been deleted.", s.Name)
+		return nil, apierr.New(http.StatusConflict, "The seat %s has been deleted.", s.Name)
 	}
 	current := s.Sandbox()
 	if current != nil && current.ID != id && current.Status().Live() {
@@ -120,7 +121,7 @@ func (s *Seat) restart(id, profileName string, byOwner bool) (*fleet.Sandbox, er
 		return current, nil // it would be the same, and in the same place
 	}
 	if byOwner && !s.restarts.Allow() {
-		return nil, refuse(http.StatusTooManyRequests, "You have restarted many times in a row. Wait half a minute, and try again.")
+		return nil, apierr.New(http.StatusTooManyRequests, "You have restarted many times in a row. Wait half a minute, and try again.")
 	}
 	return s.all.fleet.Start(s.Name, s.Workshop, next)
 }

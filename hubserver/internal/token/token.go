@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 )
@@ -84,7 +84,7 @@ func (all *Tokens) Get(id string) (*Token, error) {
 	if t := all.byID[id]; t != nil {
 		return t, nil
 	}
-	return nil, &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no token with the id %.12q.", id)}
+	return nil, apierr.New(http.StatusNotFound, "There is no token with the id %.12q.", id)
 }
 
 // List returns the tokens, oldest first.

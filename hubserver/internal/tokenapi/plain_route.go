@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -14,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 )
@@ -56,7 +56,7 @@ func (c call) decode(into any) error {
 		}
 	}
 	if err != nil {
-		return &api.Error{Status: http.StatusBadRequest, Detail: fmt.Sprintf("The body is not as /api/openapi.json describes it: %.200s.", strings.TrimPrefix(err.Error(), "json: "))}
+		return apierr.New(http.StatusBadRequest, "The body is not as /api/openapi.json describes it: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }

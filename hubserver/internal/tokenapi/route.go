@@ -6,13 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
@@ -66,7 +66,7 @@ func putRoute[Spec, Out any](a *API, pattern, summary string, put func(ctx conte
 		input := fields.Input{CamelCase: true}
 		if err := json.Unmarshal(bytes.TrimPrefix(in.RawBody, []byte("\uFEFF")), &input.Values); err != nil || input.Values == nil {
 			var none Out
-			return none, &api.Error{Status: http.StatusBadRequest, Detail: fmt.Sprintf("The body is not a JSON object: %v.", cmp.Or(err, errors.New("it is null")))}
+			return none, apierr.New(http.StatusBadRequest, "The body is not a JSON object: %v.", cmp.Or(err, errors.New("it is null")))
 		}
 		return put(ctx, in.Name, input)
 	})

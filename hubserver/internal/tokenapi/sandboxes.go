@@ -3,10 +3,10 @@ package tokenapi
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/compute"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
@@ -58,7 +58,7 @@ func (a *API) sandbox(id string) (api.Sandbox, error) {
 		return api.Sandbox{}, err
 	}
 	if record == nil {
-		return api.Sandbox{}, &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("There is no sandbox %q, or it ended long ago.", id)}
+		return api.Sandbox{}, apierr.New(http.StatusNotFound, "There is no sandbox %q, or it ended long ago.", id)
 	}
 	return describeRecord(*record, profile.Load(record.Profile, record.ProfileSpec)), nil
 }
@@ -76,7 +76,7 @@ func (a *API) restart(ctx context.Context, id string) (api.Sandbox, error) {
 	}
 	owner := a.Seats.Named(old.Owner)
 	if owner == nil || old.Workshop == "" {
-		return old, &api.Error{Status: http.StatusConflict, Detail: fmt.Sprintf("There is no seat %s: it was deleted, or the sandbox is in the warm pool.", old.Owner)}
+		return old, apierr.New(http.StatusConflict, "There is no seat %s: it was deleted, or the sandbox is in the warm pool.", old.Owner)
 	}
 	next, err := owner.Restart(id, "")
 	if err != nil {

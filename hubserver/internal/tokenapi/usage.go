@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/api"
+	"github.com/sandhub/sandhub/hubserver/internal/apierr"
 	"github.com/sandhub/sandhub/hubserver/internal/usage"
 )
 
@@ -39,7 +40,7 @@ func (a *API) usage(c call, _ none) error {
 		}
 		return nil
 	case format != "" && format != "json":
-		return &api.Error{Status: http.StatusBadRequest, Detail: fmt.Sprintf(`format %.20q does not exist. Write "json" or "csv".`, format)}
+		return apierr.New(http.StatusBadRequest, `format %.20q does not exist. Write "json" or "csv".`, format)
 	}
 	report, err := a.Ledger.Report(q)
 	if err != nil {
