@@ -32,24 +32,25 @@ const (
 type listeners struct{ main, admin, plain net.Listener }
 
 func listen(opts Options) (l listeners, err error) {
-	cfg := opts.Config
-	open := func(field, address string, wanted bool) net.Listener {
-		if !wanted || address == "" {
-			return nil
-		}
-		listener, failure := opts.Listen(address)
+	for _, wanted := range opts.Config.Listeners() {
+		listener, failure := opts.Listen(*wanted.Address)
 		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("%w. Stop what uses that address, or set %s to another", failure, field))
-			return nil
+			setting := wanted.Key
+			if setting == config.AdminListenKey {
+				setting = "admin_url or " + setting
+			}
+			err = errors.Join(err, fmt.Errorf("%w. Stop what uses that address, or set %s to another", failure, setting))
+			continue
 		}
-		return listener
-	}
-	if l.main = open("listen", cfg.Listen, true); l.main != nil {
-		cfg.Bound(l.main.Addr())
-	}
-	l.admin = open("admin_url or admin_listen", cfg.AdminListen, cfg.HasAdmins())
-	if cfg.TLS != nil {
-		l.plain = open("http_listen", cfg.TLS.HTTPListen, true)
+		switch wanted.Key {
+		case config.ListenKey:
+			l.main = listener
+			opts.Config.Bound(listener.Addr())
+		case config.AdminListenKey:
+			l.admin = listener
+		case config.HTTPListenKey:
+			l.plain = listener
+		}
 	}
 	return l, err
 }

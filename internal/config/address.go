@@ -51,6 +51,31 @@ type TLS struct {
 // Secure reports whether browsers reach the hub by HTTPS.
 func (a *Address) Secure() bool { return a.URL.Scheme == "https" }
 
+// The keys of the config that hold an address to listen on.
+const (
+	ListenKey      = "listen"
+	AdminListenKey = "admin_listen"
+	HTTPListenKey  = "http_listen"
+)
+
+// A Listener is an address that the hub listens on.
+type Listener struct {
+	Key     string
+	Address *string // in the config, so that a service manager's socket can take its place
+}
+
+// Listeners returns the addresses that the hub listens on, with ListenKey's first.
+func (c *Config) Listeners() []Listener {
+	all := []Listener{{ListenKey, &c.Listen}}
+	if c.HasAdmins() && c.AdminListen != "" {
+		all = append(all, Listener{AdminListenKey, &c.AdminListen})
+	}
+	if c.TLS != nil && c.TLS.HTTPListen != "" {
+		all = append(all, Listener{HTTPListenKey, &c.TLS.HTTPListen})
+	}
+	return all
+}
+
 func readAddress(f *file) (a Address, err error) {
 	a = Address{Listen: strings.TrimSpace(f.Listen), TLS: f.TLS}
 	errs := []error{a.readProxies(f.TrustedProxies)}

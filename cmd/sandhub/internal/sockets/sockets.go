@@ -53,21 +53,9 @@ func (s *Sockets) Abandon() {
 
 func unstore(name string) { _, _ = daemon.SdNotify(false, "FDSTOREREMOVE=1\nFDNAME="+name) }
 
-type key struct {
-	name    string
-	address *string
-}
-
 // Assign has a socket from a socket unit take the place of an address in the config:
-// the one that it is named for, or else the next in the order of keys.
+// the one that it is named for, or else the next in the order of [config.Config.Listeners].
 func (s *Sockets) Assign(cfg *config.Config) error {
-	keys := []key{{"listen", &cfg.Listen}}
-	if cfg.HasAdmins() && cfg.AdminListen != "" {
-		keys = append(keys, key{"admin_listen", &cfg.AdminListen})
-	}
-	if cfg.TLS != nil && cfg.TLS.HTTPListen != "" {
-		keys = append(keys, key{"http_listen", &cfg.TLS.HTTPListen})
-	}
 	named, unnamed := map[string]net.Listener{}, []net.Listener{}
 	for _, file := range s.files {
 		name := file.Name()
@@ -76,7 +64,7 @@ func (s *Sockets) Assign(cfg *config.Config) error {
 		if _, isTCP := listener.(*net.TCPListener); err != nil || !isTCP {
 			return fmt.Errorf("the socket %s from the service manager is not a TCP listener. Give it ListenStream with a port, and no Accept=yes", name)
 		}
-		if strings.HasPrefix(name, storedPrefix) || name == "listen" || name == "admin_listen" || name == "http_listen" {
+		if strings.HasPrefix(name, storedPrefix) || name == config.ListenKey || name == config.AdminListenKey || name == config.HTTPListenKey {
 			if named[name] != nil {
 				return fmt.Errorf("the service manager passed two sockets named %s. Give each a socket unit of its own", name)
 			}
@@ -86,18 +74,18 @@ func (s *Sockets) Assign(cfg *config.Config) error {
 		}
 	}
 
-	for _, k := range keys {
-		listener := named[k.name]
-		if delete(named, k.name); listener == nil && len(unnamed) > 0 {
+	for _, wanted := range cfg.Listeners() {
+		listener := named[wanted.Key]
+		if delete(named, wanted.Key); listener == nil && len(unnamed) > 0 {
 			listener, unnamed = unnamed[0], unnamed[1:]
 		}
 		if listener != nil {
-			*k.address = listener.Addr().String()
+			*wanted.Address = listener.Addr().String()
 		} else {
-			listener = named[storedName(*k.address)]
-			delete(named, storedName(*k.address))
+			listener = named[storedName(*wanted.Address)]
+			delete(named, storedName(*wanted.Address))
 		}
-		s.given[*k.address] = listener
+		s.given[*wanted.Address] = listener
 	}
 	for name, listener := range named {
 		if strings.HasPrefix(name, storedPrefix) {
