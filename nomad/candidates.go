@@ -32,7 +32,7 @@ func (e downError) Error() string { return string(e) }
 func (d demand) choose(all []node) ([]node, error) {
 	if d.node != "" {
 		if all = only(all, func(n node) bool { return n.name == d.node }); len(all) == 0 {
-			return nil, fail(sandbox.NoNode, "No node is called %q. See `sandhub nodes`.", d.node)
+			return nil, sandbox.Fail(sandbox.NoNode, "No node is called %q. See `sandhub nodes`.", d.node)
 		}
 	}
 	nodes := only(all, func(n node) bool { return slices.Contains(n.runtimes, d.runtime) })
@@ -41,10 +41,10 @@ func (d demand) choose(all []node) ([]node, error) {
 		if i := slices.IndexFunc(all, func(n node) bool { return n.fit && n.dockerDown }); i >= 0 {
 			return nil, downError(fmt.Sprintf("node %s cannot reach Docker", all[i].name))
 		}
-		return nil, fail(sandbox.NoNode, "No node has the Docker runtime %q. Register it with Docker, or choose another runtime_class.", d.runtime)
+		return nil, sandbox.Fail(sandbox.NoNode, "No node has the Docker runtime %q. Register it with Docker, or choose another runtime_class.", d.runtime)
 	}
 	none := func(format string, args ...any) error {
-		return fail(sandbox.NoNode, "No node with the Docker runtime %q %s", d.runtime, fmt.Sprintf(format, args...))
+		return sandbox.Fail(sandbox.NoNode, "No node with the Docker runtime %q %s", d.runtime, fmt.Sprintf(format, args...))
 	}
 	if nodes = only(nodes, func(n node) bool { return n.fit }); len(nodes) == 0 {
 		return nil, none("is fit for sandboxes. Run `sandhub node` on one.")
@@ -68,7 +68,7 @@ func (d demand) choose(all []node) ([]node, error) {
 	}
 	largest := slices.MaxFunc(nodes, func(a, b node) int { return cmp.Compare(a.memoryMB, b.memoryMB) })
 	if nodes = only(nodes, func(n node) bool { return d.memoryMB <= n.memoryMB && d.mhz(n.mhzPerCore) <= n.mhz }); len(nodes) == 0 {
-		return nil, fail(sandbox.TooBig, "The profile reserves %dm of CPU and %dMi of memory, with any VM's overhead, which no node has: the largest, %s, has %dm and %dMi. Make the profile smaller, or add a larger node.",
+		return nil, sandbox.Fail(sandbox.TooBig, "The profile reserves %dm of CPU and %dMi of memory, with any VM's overhead, which no node has: the largest, %s, has %dm and %dMi. Make the profile smaller, or add a larger node.",
 			d.milliCPU, d.memoryMB, largest.name, largest.mhz*1000/max(largest.mhzPerCore, 1), largest.memoryMB)
 	}
 	up := only(nodes, func(n node) bool { return n.up && !n.dockerDown })

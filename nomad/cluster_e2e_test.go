@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -133,7 +134,7 @@ func TestNomadLooksForTheGPU(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.gpu = modelPattern("nvidia-l4")
+	p.gpu = nodeapi.GPUModels("nvidia-l4")
 	plan, _, err := h.nomad.Jobs().Plan(buildJob(h.jobID(spec.ID), spec, p), false, nil)
 	if err != nil {
 		t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -61,7 +62,7 @@ func TestGPUTypeMatchesWholeWords(t *testing.T) {
 	} {
 		var got []string
 		for _, model := range models {
-			if modelPattern(gpuType).MatchString(model) {
+			if nodeapi.GPUModels(gpuType).MatchString(model) {
 				got = append(got, model)
 			}
 		}

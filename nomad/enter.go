@@ -3,12 +3,9 @@ package nomad
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -16,22 +13,13 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// agentRestart is how long a connection waits for an agent that is not listening.
-const agentRestart = 5 * time.Second
-
 // Dial implements [sandbox.Runner]. It does not wait for Nomad to call the sandbox running.
 func (r *Runner) Dial(ctx context.Context, id string, port int) (net.Conn, error) {
 	node, alloc, err := r.locate(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	for end := time.Now().Add(agentRestart); ; time.Sleep(50 * time.Millisecond) {
-		conn, err := node.Dial(ctx, alloc, port)
-		agentIsAway := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) // an app's refusal comes as text
-		if !agentIsAway || time.Now().After(end) {
-			return conn, err
-		}
-	}
+	return node.Dial(ctx, alloc, port)
 }
 
 // Exec implements [sandbox.Runner].
@@ -64,11 +52,7 @@ func (r *Runner) Output(ctx context.Context, id string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	output, err := n.agent.Output(ctx, alloc.ID)
-	if errors.Is(err, sandbox.ErrNotRunning) {
-		return n.agent.LastOutput(ctx, alloc.ID)
-	}
-	return output, err
+	return n.agent.Output(ctx, alloc.ID)
 }
 
 // locate finds a running sandbox's agent and allocation.
@@ -86,7 +70,7 @@ func (r *Runner) locate(ctx context.Context, id string) (nodeapi.Client, string,
 // allocOf takes no call to Nomad while the sandbox is watched.
 func (r *Runner) allocOf(ctx context.Context, id string) (alloc *api.AllocationListStub, ended bool, err error) {
 	r.mu.Lock()
-	known := r.current || !validID(id)
+	known := r.current || !sandbox.ValidID(id)
 	if rec := r.sandboxes[id]; rec != nil && rec.stopped {
 		known = true
 	} else if rec != nil && (rec.ended || rec.alloc != nil) {

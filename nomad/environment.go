@@ -3,13 +3,9 @@ package nomad
 import (
 	"context"
 	"fmt"
-	"os"
-	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
-
-const deliveryTimeout = 15 * time.Minute
 
 // withEnvironment returns those of the nodes that have an environment. If none
 // has, it waits for one to get it. The others get it in the background.
@@ -42,28 +38,9 @@ func (r *Runner) withEnvironment(ctx context.Context, nodes []node, env *sandbox
 	return have, err
 }
 
-// deliver sends an environment once for all who ask at the same time. It goes on if they leave.
 func (r *Runner) deliver(ctx context.Context, n node, env *sandbox.Environment) error {
-	done := r.deliveries.DoChan(n.id+env.Digest, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryTimeout)
-		defer cancel()
-		if has, err := n.agent.HasEnvironment(ctx, env.Digest); has || err != nil {
-			return nil, err
-		}
-		archive, err := os.Open(env.Archive)
-		if err != nil {
-			return nil, fail(sandbox.StartFailed, "The hub no longer has the environment: %v.", err)
-		}
-		defer archive.Close()
-		return nil, n.agent.AddEnvironment(ctx, env.Digest, archive)
-	})
-	select {
-	case result := <-done:
-		if result.Err != nil {
-			return fmt.Errorf("sending an environment to node %s: %w", n.name, result.Err)
-		}
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := r.deliveries.Deliver(ctx, n.agent, env); err != nil {
+		return fmt.Errorf("sending an environment to node %s: %w", n.name, err)
 	}
+	return nil
 }

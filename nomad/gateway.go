@@ -3,14 +3,10 @@ package nomad
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
-
-// redialInterval is well within the time for which an agent holds a sandbox's request.
-const redialInterval = 500 * time.Millisecond
 
 // ServeGateway serves g to this hub's sandboxes until ctx ends. It keeps a
 // tunnel to the agent of each fit node that [Runner.Watch] has seen.
@@ -30,10 +26,10 @@ func (r *Runner) ServeGateway(ctx context.Context, g sandbox.Gateway) {
 			if tunnels[place] == nil {
 				ctx, cancel := context.WithCancel(ctx)
 				tunnels[place] = cancel
-				running.Go(func() { r.keepTunnel(ctx, client, g) })
+				running.Go(func() { client.KeepTunnel(ctx, r.prefix, g, r.log) })
 			}
 		}
-		awaitRedial(ctx)
+		nodeapi.AwaitRedial(ctx)
 	}
 }
 
@@ -49,21 +45,4 @@ func (r *Runner) fitAgents() map[agentPlace]nodeapi.Client {
 		}
 	}
 	return agents
-}
-
-func (r *Runner) keepTunnel(ctx context.Context, client nodeapi.Client, g sandbox.Gateway) {
-	for warned := false; ctx.Err() == nil; awaitRedial(ctx) {
-		err := client.ServeGateway(ctx, r.prefix, g)
-		if err != nil && !warned && ctx.Err() == nil {
-			r.log.Warn("a node's sandboxes cannot reach the hub", "node", client.NodeID, "error", err)
-		}
-		warned = err != nil
-	}
-}
-
-func awaitRedial(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(redialInterval):
-	}
 }

@@ -92,7 +92,7 @@ func (n node) state(agentErr error) (sandbox.NodeState, string) {
 
 func (n node) runtimeClasses() (classes []string) {
 	for _, runtime := range n.runtimes {
-		if class, ours := strings.CutPrefix(runtime, runtimePrefix); ours {
+		if class, ours := strings.CutPrefix(runtime, nodeapi.WrapperPrefix); ours {
 			classes = append(classes, class)
 		}
 	}

@@ -103,7 +103,7 @@ func (answers imageAnswers) failure() error {
 	case outage == nil:
 		return refusal
 	}
-	return fail(refusal.Cause, "%s Another node could not be asked (%v).", refusal.Detail, outage)
+	return sandbox.Fail(refusal.Cause, "%s Another node could not be asked (%v).", refusal.Detail, outage)
 }
 
 type pull struct{ nodeID, image string }

@@ -1,8 +1,6 @@
 package nomad
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +27,7 @@ func buildJob(id string, spec sandbox.Spec, p placement) *api.Job {
 		Driver: "docker",
 		User:   p.image.User,
 		Config: dockerConfig(spec, p),
-		Env:    map[string]string{orders.Variable: buildOrders(spec, p).Encode()},
+		Env:    map[string]string{orders.Variable: orders.For(spec, p.image).Encode()},
 		Resources: &api.Resources{
 			CPU:      new(int(p.mhz(p.mhzPerCore))),
 			MemoryMB: new(int(p.memoryMB)),
@@ -136,7 +134,7 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 		return config
 	}
 	var mounts []map[string]any
-	for _, folder := range scratchFolders(limits, p.image) {
+	for _, folder := range orders.ScratchFolders(limits, p.image) {
 		mounts = append(mounts, map[string]any{
 			"type": "tmpfs", "target": literal(folder),
 			"tmpfs_options": []map[string]int64{{"size": limits.MemoryBytes}},
@@ -146,16 +144,5 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 	return config
 }
 
-func scratchFolders(limits sandbox.Limits, image nodeapi.Image) []string {
-	if limits.DiskBytes > 0 {
-		return nil
-	}
-	return slices.Compact([]string{"/tmp", image.WorkDir})
-}
-
 // literal escapes text for the driver's configuration, where a string is a template.
 var literal = strings.NewReplacer("${", "$${", "%{", "%%{").Replace
-
-func fail(cause sandbox.Cause, format string, args ...any) *sandbox.Failure {
-	return &sandbox.Failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}

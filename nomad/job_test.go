@@ -73,7 +73,9 @@ func TestAnExitIsPutDownToMemoryAsItsRuntimeCallsFor(t *testing.T) {
 		}))
 		defer server.Close()
 		r.nomad, _ = api.NewClient(&api.Config{Address: server.URL})
-		r.conclude(rec, &api.AllocationListStub{NodeID: "a"}, ended(exitFailure(&api.TaskEvent{ExitCode: c.status, Details: map[string]string{"oom_killed": c.marked}})))
+		event := &api.TaskEvent{ExitCode: c.status, Details: map[string]string{"oom_killed": c.marked}}
+		rec.exit = exitOf(event)
+		r.conclude(rec, &api.AllocationListStub{NodeID: "a"}, ended(exitFailure(event)))
 		if got := rec.status.Failure; got.Cause != c.cause || got.ExitCode != c.want {
 			t.Errorf("%+v: %#v", c, got)
 		}
@@ -112,7 +114,7 @@ func TestCommandDefaults(t *testing.T) {
 		"the image's": {sandbox.Spec{Port: 80}, []string{"serve"}},
 		"its own":     {sandbox.Spec{Port: 80, Command: []string{"app", "{port}"}}, []string{"app", "80"}},
 	} {
-		if got := buildOrders(test.spec, somePlacement).Command; !slices.Equal(got, test.want) {
+		if got := orders.For(test.spec, somePlacement.image).Command; !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -92,7 +92,7 @@ func (r *Runner) eviction(alloc *api.AllocationListStub) *sandbox.Failure {
 	}
 	switch n := r.nodes[alloc.NodeID]; {
 	case n.draining, time.Unix(0, alloc.CreateTime).Before(n.drainedAt):
-		return fail(sandbox.NodeDrained, "The sandbox's node, %s, was drained in Nomad.", n.name)
+		return sandbox.Fail(sandbox.NodeDrained, "The sandbox's node, %s, was drained in Nomad.", n.name)
 	case n.lost:
 		return nodeLost(n.name)
 	}

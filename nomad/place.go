@@ -48,7 +48,7 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 		return placement{}, err
 	}
 	if spec.Port != 0 && len(spec.Command) == 0 && len(image.Command) == 0 {
-		return placement{}, fail(sandbox.StartFailed, "The image %q has no command. Give the profile's app one.", spec.Image)
+		return placement{}, sandbox.Fail(sandbox.StartFailed, "The image %q has no command. Give the profile's app one.", spec.Image)
 	}
 	return placement{demand: d, nodeIDs: idsOf(nodes), mhzPerCore: slowestCore(all), image: image, imageID: imageID}, nil
 }

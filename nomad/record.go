@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -24,6 +25,7 @@ type record struct {
 	alloc     *api.AllocationListStub // the first; any later one is a replacement
 	submitted *submission             // nil until Start is called
 	imageID   string
+	exit      nodeapi.Exit   // set before it has ended, and not after
 	renewed   time.Time      // when its derived image was last asked for, while it waited
 	status    sandbox.Status // as last reported
 	ended     bool           // though its output may still be on the way
@@ -56,7 +58,7 @@ func (r *Runner) sawJob(jobID string, index uint64, imageID string) {
 
 func (r *Runner) sawJobStopped(jobID string) {
 	if rec := r.recordOfJob(jobID); rec != nil {
-		r.advance(rec, ended(fail(sandbox.Lost, "The sandbox's job, %s, was stopped in Nomad by someone other than the hub.", jobID)))
+		r.advance(rec, ended(sandbox.Fail(sandbox.Lost, "The sandbox's job, %s, was stopped in Nomad by someone other than the hub.", jobID)))
 	}
 }
 
@@ -68,6 +70,7 @@ func (r *Runner) sawAlloc(alloc *api.AllocationListStub) {
 		r.advance(rec, replaced())
 	case rec.alloc == nil || alloc.ModifyIndex > rec.alloc.ModifyIndex:
 		status := allocStatus(alloc)
+		rec.exit = firstExit(alloc)
 		rec.alloc = &api.AllocationListStub{ID: alloc.ID, NodeID: alloc.NodeID, NodeName: alloc.NodeName, ModifyIndex: alloc.ModifyIndex, CreateTime: alloc.CreateTime}
 		if eviction := r.eviction(alloc); eviction != nil && (status.Failure == nil || status.Failure.Cause == sandbox.Lost) {
 			status = ended(eviction)
@@ -83,7 +86,7 @@ func (r *Runner) sawReplacement(jobID string) {
 }
 
 func replaced() sandbox.Status {
-	return ended(fail(sandbox.Lost, "Nomad replaced the sandbox, as `nomad alloc stop` makes it do, so its files are gone."))
+	return ended(sandbox.Fail(sandbox.Lost, "Nomad replaced the sandbox, as `nomad alloc stop` makes it do, so its files are gone."))
 }
 
 func (r *Runner) sawEval(eval *api.Evaluation) {
@@ -125,9 +128,9 @@ func (r *Runner) advance(rec *record, status sandbox.Status) {
 func (r *Runner) conclude(rec *record, alloc *api.AllocationListStub, status sandbox.Status) {
 	ctx, cancel := context.WithTimeout(context.Background(), concludeTimeout)
 	defer cancel()
-	if mayBeForMemory(status.Failure) {
+	if status.Failure.Cause == sandbox.Exited && rec.exit.DependsOnClass() {
 		if job, _, err := r.nomad.Jobs().Info(r.jobID(rec.id), query(ctx)); err == nil {
-			status.Failure = cmp.Or(killedForMemory(job, status.Failure.ExitCode), status.Failure)
+			status.Failure = rec.exit.Explain(classOf(job))
 		}
 	}
 	var err error

@@ -17,7 +17,7 @@ func (r *Runner) revocation(name string) *sandbox.Failure {
 	if !slices.Contains(r.cfg.RevokedNodes, name) {
 		return nil
 	}
-	return fail(sandbox.NodeDrained, "The sandbox's node, %s, was revoked.", name)
+	return sandbox.Fail(sandbox.NodeDrained, "The sandbox's node, %s, was revoked.", name)
 }
 
 // revokedNode takes nothing from what the node says of itself, so it is never fit or up.

@@ -12,13 +12,6 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// The words of [sandbox.Status.Lacking] and [sandbox.Room.LimitBy].
-const (
-	wordMemory = "memory"
-	wordCPU    = "CPU"
-	wordGPU    = "GPU"
-)
-
 var _ sandbox.RoomCounter = (*Runner)(nil)
 
 // Room implements [sandbox.RoomCounter]. Jobs in namespaces that the token cannot read are not counted.
@@ -30,7 +23,7 @@ func (r *Runner) Room(ctx context.Context, spec sandbox.Spec) (sandbox.Room, err
 	nodes, err := r.candidates(ctx, d)
 	// One profile's nodes must not hide the room that others have.
 	if _, down := errors.AsType[downError](err); down && r.anyNodeWorks(ctx) {
-		err = fail(sandbox.NoNode, "For now, %v. See `sandhub nodes`.", err)
+		err = sandbox.Fail(sandbox.NoNode, "For now, %v. See `sandhub nodes`.", err)
 	}
 	if err == nil {
 		nodes, err = r.ableToStart(ctx, nodes, spec.Image)
@@ -57,7 +50,7 @@ func (r *Runner) ableToStart(ctx context.Context, nodes []node, image string) (a
 	case errors.Is(err, context.DeadlineExceeded):
 		return nodes, nil
 	case err != nil && !isHopeless(err):
-		return nil, fail(sandbox.NoNode, "No node that suits the profile has an agent that serves. See `sandhub nodes`.")
+		return nil, sandbox.Fail(sandbox.NoNode, "No node that suits the profile has an agent that serves. See `sandhub nodes`.")
 	case !isAbsent(err):
 		return able, err
 	}
@@ -136,12 +129,12 @@ func (c *capacity) subtract(d demand, alloc *api.AllocationListStub) {
 
 // fit counts the sandboxes that fit, and names what runs out first.
 func (c capacity) fit(d demand, mhz int64) (int, string) {
-	count, limit := c.memoryMB/d.memoryMB, wordMemory
+	count, limit := c.memoryMB/d.memoryMB, sandbox.WordMemory
 	if byCPU := c.mhz / mhz; byCPU < count {
-		count, limit = byCPU, wordCPU
+		count, limit = byCPU, sandbox.WordCPU
 	}
 	if d.gpu != nil && c.gpus <= count {
-		count, limit = c.gpus, wordGPU
+		count, limit = c.gpus, sandbox.WordGPU
 	}
 	return int(max(count, 0)), limit
 }

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/node/nodetls"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -36,14 +36,13 @@ type Runner struct {
 	prefix string // of this hub's job ids
 	log    *slog.Logger
 
-	kataOverhead int64
-	credentials  *nodetls.Credentials // nil if the hub reaches only its own node
+	credentials *nodetls.Credentials // nil if the hub reaches only its own node
 
 	laggards  sync.Map // ids of nodes whose agents were last too slow to wait for
 	pulls     sync.Map // each pull begun in the last pullInterval
 	leftovers sync.Map // each leftover, with the time until which it may yet appear
 
-	deliveries singleflight.Group // of an environment to a node
+	deliveries nodeapi.Deliveries
 
 	mu        sync.Mutex
 	sandboxes map[string]*record // by sandbox id
@@ -64,7 +63,7 @@ func New(hubID string, cfg config.Nomad, log *slog.Logger) (*Runner, error) {
 	if _, err := cfg.RuntimeClassFor("", false); err != nil {
 		return nil, err
 	}
-	kataOverhead, err := cfg.KataOverheadBytes()
+	_, err := cfg.KataOverheadBytes()
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +79,8 @@ func New(hubID string, cfg config.Nomad, log *slog.Logger) (*Runner, error) {
 	}
 	return &Runner{
 		nomad: client, cfg: cfg, prefix: "sandhub-" + hubID + "-", log: log,
-		kataOverhead: kataOverhead, credentials: credentials,
-		sandboxes: map[string]*record{}, nodes: map[string]node{}, watchers: map[*watcher]bool{},
+		credentials: credentials,
+		sandboxes:   map[string]*record{}, nodes: map[string]node{}, watchers: map[*watcher]bool{},
 	}, nil
 }
 
@@ -135,11 +134,7 @@ func (r *Runner) jobID(id string) string { return r.prefix + id }
 // sandboxID also tells this hub's jobs from those of a hub whose id merely begins like ours.
 func (r *Runner) sandboxID(jobID string) (string, bool) {
 	id, ok := strings.CutPrefix(jobID, r.prefix)
-	return id, ok && validID(id)
-}
-
-func validID(id string) bool {
-	return id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+	return id, ok && sandbox.ValidID(id)
 }
 
 func query(ctx context.Context) *api.QueryOptions { return new(api.QueryOptions).WithContext(ctx) }

@@ -19,8 +19,8 @@ type attempt struct {
 
 // Start implements [sandbox.Runner]. It lasts as long as a pull of the image does.
 func (r *Runner) Start(ctx context.Context, spec sandbox.Spec) error {
-	if !validID(spec.ID) {
-		return fail(sandbox.StartFailed, "The sandbox id %q is not made of lower-case letters and digits.", spec.ID)
+	if !sandbox.ValidID(spec.ID) {
+		return sandbox.Fail(sandbox.StartFailed, "The sandbox id %q is not made of lower-case letters and digits.", spec.ID)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -52,7 +52,7 @@ func (r *Runner) beginStart(ctx context.Context, spec sandbox.Spec, cancel conte
 		case other != nil:
 		case rec.stopped:
 			r.mu.Unlock()
-			return nil, fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", spec.ID)
+			return nil, sandbox.Fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", spec.ID)
 		case rec.jobIndex != 0:
 			r.mu.Unlock()
 			return nil, nil

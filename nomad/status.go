@@ -12,8 +12,6 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-const killedStatus = 128 + 9
-
 // allocStatus reads a sandbox's status from its allocation.
 func allocStatus(alloc *api.AllocationListStub) sandbox.Status {
 	status := sandbox.Status{Phase: sandbox.Starting, Node: alloc.NodeName, Failure: allocFailure(alloc)}
@@ -26,16 +24,12 @@ func allocStatus(alloc *api.AllocationListStub) sandbox.Status {
 }
 
 func allocFailure(alloc *api.AllocationListStub) *sandbox.Failure {
-	var events []*api.TaskEvent
-	if task := alloc.TaskStates[taskName]; task != nil {
-		events = task.Events
-	}
-	for _, event := range events {
+	for _, event := range taskEvents(alloc) {
 		switch event.Type {
 		case api.TaskTerminated:
 			return exitFailure(event)
 		case api.TaskDriverFailure, api.TaskSetupFailure, api.TaskFailedValidation:
-			return fail(sandbox.StartFailed, "The sandbox could not start on node %s: %s", alloc.NodeName, event.DisplayMessage)
+			return sandbox.Fail(sandbox.StartFailed, "The sandbox could not start on node %s: %s", alloc.NodeName, event.DisplayMessage)
 		case api.TaskKilling: // an exit after this is not the command's doing
 			return stoppedByNomad(alloc)
 		}
@@ -46,58 +40,50 @@ func allocFailure(alloc *api.AllocationListStub) *sandbox.Failure {
 	case alloc.DesiredStatus != api.AllocDesiredStatusRun:
 		return stoppedByNomad(alloc)
 	case alloc.ClientStatus == api.AllocClientStatusFailed, alloc.ClientStatus == api.AllocClientStatusComplete:
-		return fail(sandbox.Lost, "The sandbox ended on node %s, and Nomad says only: %s.", alloc.NodeName, alloc.ClientDescription)
+		return sandbox.Fail(sandbox.Lost, "The sandbox ended on node %s, and Nomad says only: %s.", alloc.NodeName, alloc.ClientDescription)
 	}
 	return nil
 }
 
 func nodeLost(name string) *sandbox.Failure {
-	return fail(sandbox.NodeLost, "Nomad lost contact with the sandbox's node, %s. See `nomad node status`.", name)
+	return sandbox.Fail(sandbox.NodeLost, "Nomad lost contact with the sandbox's node, %s. See `nomad node status`.", name)
 }
 
 func stoppedByNomad(alloc *api.AllocationListStub) *sandbox.Failure {
-	return fail(sandbox.Lost, "Nomad stopped the sandbox on node %s: %s.", alloc.NodeName, cmp.Or(alloc.DesiredDescription, "it gave no reason"))
+	return sandbox.Fail(sandbox.Lost, "Nomad stopped the sandbox on node %s: %s.", alloc.NodeName, cmp.Or(alloc.DesiredDescription, "it gave no reason"))
 }
 
 func exitFailure(event *api.TaskEvent) *sandbox.Failure {
-	var failure *sandbox.Failure
-	switch message := event.Details["exit_message"]; {
-	// Docker's mark stays once any process was killed, though the command may have gone on.
-	case event.Details["oom_killed"] == "true" && event.ExitCode == killedStatus:
-		failure = fail(sandbox.OutOfMemory, "The sandbox went over its memory limit. Give the profile more memory.")
-	case event.ExitCode == 0 && message != "":
-		return fail(sandbox.Lost, "Nomad lost track of the sandbox, as it does when Docker restarts: %s.", message)
-	default:
-		failure = fail(sandbox.Exited, "The sandbox's command exited with status %d.", event.ExitCode)
-		if event.Details["oom_killed"] == "true" {
-			failure.Detail += afterAKill
+	if message := event.Details["exit_message"]; event.ExitCode == 0 && message != "" {
+		return sandbox.Fail(sandbox.Lost, "Nomad lost track of the sandbox, as it does when Docker restarts: %s.", message)
+	}
+	return exitOf(event).Explain("")
+}
+
+func exitOf(event *api.TaskEvent) nodeapi.Exit {
+	return nodeapi.Exit{Status: event.ExitCode, OOMKilled: event.Details["oom_killed"] == "true"}
+}
+
+// firstExit is zero while the command has not ended.
+func firstExit(alloc *api.AllocationListStub) nodeapi.Exit {
+	for _, event := range taskEvents(alloc) {
+		if event.Type == api.TaskTerminated {
+			return exitOf(event)
 		}
 	}
-	failure.ExitCode = event.ExitCode
-	return failure
+	return nodeapi.Exit{}
 }
 
-// gVisor sometimes ends with crashedStatus when the node has killed one of its processes.
-const (
-	crashedStatus = 2
-	afterAKill    = " One of its processes had been killed for want of memory."
-)
-
-// mayBeForMemory reports an exit that its runtime may explain.
-func mayBeForMemory(f *sandbox.Failure) bool {
-	return f.Cause == sandbox.Exited && (f.ExitCode == killedStatus || (f.ExitCode == crashedStatus && strings.HasSuffix(f.Detail, afterAKill)))
-}
-
-// killedForMemory explains such an exit, or is nil. Kata's agent reports a kill for memory
-// only for the further containers of a pod, so never to Docker.
-func killedForMemory(job *api.Job, exitCode int) *sandbox.Failure {
-	runtime := job.TaskGroups[0].Tasks[0].Config["runtime"]
-	if (runtime != nodeapi.KataRuntime || exitCode != killedStatus) && (runtime != runtimePrefix+"gvisor" || exitCode != crashedStatus) {
-		return nil
+func taskEvents(alloc *api.AllocationListStub) []*api.TaskEvent {
+	if task := alloc.TaskStates[taskName]; task != nil {
+		return task.Events
 	}
-	failure := fail(sandbox.OutOfMemory, "The sandbox's command was killed, most likely for going over its memory limit. Give the profile more memory.")
-	failure.ExitCode = killedStatus
-	return failure
+	return nil
+}
+
+func classOf(job *api.Job) string {
+	runtime, _ := job.TaskGroups[0].Tasks[0].Config["runtime"].(string)
+	return strings.TrimPrefix(runtime, nodeapi.WrapperPrefix)
 }
 
 // unplacedStatus reads a sandbox's status from the scheduler's reasons for not placing it.
@@ -114,15 +100,15 @@ func unplacedStatus(reasons *api.AllocationMetric) sandbox.Status {
 		return sandbox.Status{Phase: sandbox.Blocked, Lacking: strings.Join(lacking, " and ")}
 	}
 	why := cmp.Or(strings.Join(slices.Sorted(maps.Keys(reasons.ConstraintFiltered)), "; "), "none is ready")
-	return ended(fail(sandbox.NoNode, "Nomad has no node left for the sandbox (%s). See `nomad node status`.", why))
+	return ended(sandbox.Fail(sandbox.NoNode, "Nomad has no node left for the sandbox (%s). See `nomad node status`.", why))
 }
 
 func plainDimension(dimension string) string {
 	switch kind, _, _ := strings.Cut(dimension, ":"); kind {
 	case "cpu", "cores":
-		return wordCPU
+		return sandbox.WordCPU
 	case "devices":
-		return wordGPU
+		return sandbox.WordGPU
 	default: // "memory" and "disk" are Nomad's words too
 		return kind
 	}

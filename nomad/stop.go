@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // tombstoneLife is how long a stopped sandbox is remembered, so that late events do not revive it.
@@ -17,7 +19,7 @@ const longestStart = time.Minute
 
 // Stop implements [sandbox.Runner].
 func (r *Runner) Stop(ctx context.Context, id string) error {
-	if !validID(id) {
+	if !sandbox.ValidID(id) {
 		return nil
 	}
 	r.mu.Lock()

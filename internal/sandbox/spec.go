@@ -49,6 +49,11 @@ type Spec struct {
 	AddressEnv map[string]string
 }
 
+// ValidID reports whether id can be a Spec's.
+func ValidID(id string) bool {
+	return id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
+
 // An Environment is a folder of installed packages.
 type Environment struct {
 	Digest  string // 64 hexadecimal digits

@@ -1,5 +1,7 @@
 package sandbox
 
+import "fmt"
+
 // A Phase is how far a runner has got with a sandbox.
 type Phase string
 
@@ -29,6 +31,13 @@ type Status struct {
 	// Failure says why it Ended.
 	Failure *Failure
 }
+
+// The words of [Status.Lacking] and [Room.LimitBy].
+const (
+	WordMemory = "memory"
+	WordCPU    = "CPU"
+	WordGPU    = "GPU"
+)
 
 // A Cause is the kind of reason for which a sandbox ended. Causes are stored
 // and appear in the API, so their values never change.
@@ -60,3 +69,8 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Detail }
+
+// Fail returns a Failure whose Detail is formatted.
+func Fail(cause Cause, format string, args ...any) *Failure {
+	return &Failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}

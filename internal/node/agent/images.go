@@ -78,12 +78,12 @@ func (i *images) find(ctx context.Context, req nodeapi.ImageRequest) (client.Ima
 		return i.findProbe(ctx)
 	}
 	if _, err := reference.ParseAnyReference(req.Name); err != nil {
-		return client.ImageInspectResult{}, noImage("%q is not the name of an image: %v.", req.Name, err)
+		return client.ImageInspectResult{}, sandbox.Fail(sandbox.NoImage, "%q is not the name of an image: %v.", req.Name, err)
 	}
 	found, err := i.docker.ImageInspect(ctx, req.Name)
 	if errdefs.IsNotFound(err) {
 		if !req.Pull {
-			return found, noImage("The image %q is not on the node.", req.Name)
+			return found, sandbox.Fail(sandbox.NoImage, "The image %q is not on the node.", req.Name)
 		}
 		if err := i.share(ctx, "pull "+req.Name, func(ctx context.Context) error { return i.pull(ctx, req.Name) }); err != nil {
 			return found, err
@@ -91,7 +91,7 @@ func (i *images) find(ctx context.Context, req nodeapi.ImageRequest) (client.Ima
 		found, err = i.docker.ImageInspect(ctx, req.Name)
 	}
 	if err == nil && found.Config == nil {
-		err = noImage("The image %q has no configuration. Build it again.", req.Name)
+		err = sandbox.Fail(sandbox.NoImage, "The image %q has no configuration. Build it again.", req.Name)
 	}
 	return found, err
 }
@@ -105,7 +105,7 @@ func (i *images) pull(ctx context.Context, name string) error {
 	if err == nil || client.IsErrConnectionFailed(err) {
 		return err
 	}
-	return noImage("The image %q is not on the node and cannot be pulled (%v). Correct its name, or load it with `docker load`.", name, err)
+	return sandbox.Fail(sandbox.NoImage, "The image %q is not on the node and cannot be pulled (%v). Correct its name, or load it with `docker load`.", name, err)
 }
 
 func (i *images) account(ctx context.Context, base client.ImageInspectResult) (account, error) {
@@ -144,8 +144,4 @@ func (i *images) share(ctx context.Context, key string, work func(context.Contex
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func noImage(format string, args ...any) error {
-	return &sandbox.Failure{Cause: sandbox.NoImage, Detail: fmt.Sprintf(format, args...)}
 }

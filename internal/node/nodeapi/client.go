@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -41,30 +42,18 @@ func (c Client) PrepareImage(ctx context.Context, req ImageRequest) (Image, erro
 	return call[Image](ctx, c, "/v1/images", req)
 }
 
-// HasEnvironment reports whether the node has an environment, which it then keeps for a while.
-func (c Client) HasEnvironment(ctx context.Context, digest string) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	return call[bool](ctx, c, "/v1/environments/"+digest+"/has", struct{}{})
-}
-
-// AddEnvironment has the node unpack a tar archive.
-func (c Client) AddEnvironment(ctx context.Context, digest string, archive io.Reader) error {
-	conn, err := send(ctx, c, "/v1/environments/"+digest+"/add", archive, func(*http.Response) error { return nil })
-	if err != nil {
-		return err
-	}
-	return conn.Close()
-}
-
 // Stats measures a running sandbox.
 func (c Client) Stats(ctx context.Context, alloc string) (sandbox.Stats, error) {
 	return call[sandbox.Stats](ctx, c, allocPath(alloc, "stats"), struct{}{})
 }
 
-// Output returns the end of what a running sandbox wrote.
+// Output returns the end of what a sandbox wrote, as LastOutput does if it has ended.
 func (c Client) Output(ctx context.Context, alloc string) ([]byte, error) {
-	return call[[]byte](ctx, c, allocPath(alloc, "output"), struct{}{})
+	output, err := call[[]byte](ctx, c, allocPath(alloc, "output"), struct{}{})
+	if errors.Is(err, sandbox.ErrNotRunning) {
+		return c.LastOutput(ctx, alloc)
+	}
+	return output, err
 }
 
 // LastOutput returns the end of what a sandbox wrote, if it ended a short while ago.
@@ -89,13 +78,21 @@ func (c Client) Survey(ctx context.Context, alloc string) (sandbox.Survey, error
 	return call[sandbox.Survey](ctx, c, "/v1/survey", SurveyRequest{Alloc: alloc})
 }
 
+// agentRestart is how long a connection waits for an agent that is not listening.
+const agentRestart = 5 * time.Second
+
 // Dial connects to a port of a sandbox.
 func (c Client) Dial(ctx context.Context, alloc string, port int) (net.Conn, error) {
-	conn, err := upgrade(ctx, c, allocPath(alloc, "dial/"+strconv.Itoa(port)), struct{}{})
-	if err != nil {
-		return nil, err
+	for end := time.Now().Add(agentRestart); ; time.Sleep(50 * time.Millisecond) {
+		conn, err := upgrade(ctx, c, allocPath(alloc, "dial/"+strconv.Itoa(port)), struct{}{})
+		if err == nil {
+			return conn, nil
+		}
+		agentIsAway := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) // an app's refusal comes as text
+		if !agentIsAway || time.Now().After(end) {
+			return nil, err
+		}
 	}
-	return conn, nil
 }
 
 func allocPath(alloc, verb string) string { return "/v1/allocs/" + alloc + "/" + verb }

@@ -2,6 +2,7 @@ package nodeapi
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"net/http"
 	"time"
@@ -35,8 +36,30 @@ func tunnelProtocol() (*http.Protocols, *http.HTTP2Config) {
 	}
 }
 
-// ServeGateway serves g to the sandboxes of one hub on the node, until the tunnel breaks or ctx ends.
-func (c Client) ServeGateway(ctx context.Context, jobPrefix string, g sandbox.Gateway) error {
+// redialInterval is well within the time for which an agent holds a sandbox's request.
+const redialInterval = 500 * time.Millisecond
+
+// AwaitRedial pauses between two tries to reach an agent.
+func AwaitRedial(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(redialInterval):
+	}
+}
+
+// KeepTunnel serves g to the sandboxes of one hub on the node, until ctx ends.
+func (c Client) KeepTunnel(ctx context.Context, jobPrefix string, g sandbox.Gateway, log *slog.Logger) {
+	for warned := false; ctx.Err() == nil; AwaitRedial(ctx) {
+		err := c.serveGateway(ctx, jobPrefix, g)
+		if err != nil && !warned && ctx.Err() == nil {
+			log.Warn("a node's sandboxes cannot reach the hub", "node", c.NodeID, "error", err)
+		}
+		warned = err != nil
+	}
+}
+
+// serveGateway returns when the tunnel breaks.
+func (c Client) serveGateway(ctx context.Context, jobPrefix string, g sandbox.Gateway) error {
 	conn, err := upgrade(ctx, c, "/v1/gateway", GatewayRequest{JobPrefix: jobPrefix})
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ const (
 )
 
 // KataRuntime is Docker's name for the runtime whose sandboxes are virtual machines.
-const KataRuntime = "sandhub-kata"
+const KataRuntime = WrapperPrefix + Kata
 
 // EnvironmentLabel holds the digest of a container's environment.
 const EnvironmentLabel = "sandhub.environment"

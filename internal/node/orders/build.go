@@ -1,20 +1,21 @@
-package nomad
+package orders
 
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/definition/egress"
 	"github.com/sandhub/sandhub/internal/node/firewall"
-	"github.com/sandhub/sandhub/internal/node/orders"
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
-	image := p.image
+// For returns the orders for a sandbox of an image that a node has made ready.
+func For(spec sandbox.Spec, image nodeapi.Image) Orders {
 	command, env := spec.Bind(sandbox.Places{
-		Host: "0.0.0.0", Port: spec.Port, Gateway: serviceURL(image.Gateway, firewall.GatewayPort), Environment: orders.EnvironmentMount, Temp: "/tmp",
+		Host: "0.0.0.0", Port: spec.Port, Gateway: serviceURL(image.Gateway, firewall.GatewayPort), Environment: EnvironmentMount, Temp: "/tmp",
 	})
 	announceProxy(env, spec.Egress, image.Gateway)
 	env["HOME"] = image.WorkDir
@@ -23,15 +24,15 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 	case spec.Port != 0:
 		command = image.Command
 	default:
-		command = orders.IdleCommand
+		command = IdleCommand
 	}
-	o := orders.Orders{
+	o := Orders{
 		MilliCPU:    spec.Limits.MilliCPU,
 		MemoryBytes: spec.Limits.MemoryBytes,
 		Pids:        spec.Limits.Pids,
 		Command:     command,
 		Env:         env,
-		Scratch:     scratchFolders(spec.Limits, image),
+		Scratch:     ScratchFolders(spec.Limits, image),
 		Egress:      spec.Egress,
 		Resolver:    image.Gateway,
 
@@ -42,6 +43,14 @@ func buildOrders(spec sandbox.Spec, p placement) orders.Orders {
 		o.Environment = spec.Environment.Digest
 	}
 	return o
+}
+
+// ScratchFolders are where a sandbox with a read-only root may write, in memory.
+func ScratchFolders(limits sandbox.Limits, image nodeapi.Image) []string {
+	if limits.DiskBytes > 0 {
+		return nil
+	}
+	return slices.Compact([]string{"/tmp", image.WorkDir})
 }
 
 func serviceURL(gateway netip.Addr, port uint16) string {
