@@ -33,7 +33,7 @@ func bodyValues(body *hclsyntax.Body) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	var errs []error
 	for name, attribute := range body.Attributes {
-		value, diags := attribute.Expr.Value(nil)
+		value, diags := attribute.Expr.Value(functions)
 		if diags.HasErrors() {
 			errs = append(errs, diags.Errs()...)
 			continue

@@ -107,7 +107,7 @@ func Parse(name string, source []byte) (*Config, error) {
 		return nil, errors.Join(diags.Errs()...)
 	}
 	var f file
-	errs := gohcl.DecodeBody(parsed.Body, nil, &f).Errs()
+	errs := gohcl.DecodeBody(parsed.Body, functions, &f).Errs()
 	c := &Config{
 		DataDir:        cmp.Or(strings.TrimSpace(f.DataDir), defaultDataDir),
 		DefaultProfile: strings.TrimSpace(f.DefaultProfile),

@@ -31,7 +31,7 @@ func (c *Config) readRunner(runner *block) error {
 		return fmt.Errorf("runner %q does not exist. %s", runner.Name, fields.Suggest(runner.Name, slices.Sorted(maps.Keys(all))))
 	}
 	c.Runner = settings
-	errs := gohcl.DecodeBody(runner.Body, nil, settings).Errs()
+	errs := gohcl.DecodeBody(runner.Body, functions, settings).Errs()
 	return errors.Join(append(errs, sentences(settings.finish()))...)
 }
 
