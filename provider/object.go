@@ -1,23 +1,12 @@
 package provider
 
 import (
-	"context"
 	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 var unknownString = tftypes.NewValue(tftypes.String, tftypes.UnknownValue)
-
-// objectOf converts a struct with tfsdk tags.
-func objectOf[State profileState | workshopState](ctx context.Context, s schema.Schema, state State, diags *diag.Diagnostics) tftypes.Value {
-	converted := tfsdk.State{Schema: s}
-	diags.Append(converted.Set(ctx, state)...)
-	return converted.Raw
-}
 
 func isKnownObject(value tftypes.Value) bool {
 	return value.IsKnown() && !value.IsNull() && value.Type().Is(tftypes.Object{})

@@ -36,7 +36,11 @@ func (r *profileResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		resp.Diagnostics.Append(r.report("plan", err)...)
 		return
 	}
-	defaults := objectOf(ctx, profileSchema, newProfileState(wanted), &resp.Diagnostics)
+	defaults, err := profileState(ctx, wanted, wanted.Version)
+	if err != nil {
+		resp.Diagnostics.Append(r.report("plan", err)...)
+		return
+	}
 	if slices.Contains(in.Unknown, "cpu") {
 		defaults = withAttribute(defaults, "cpu_reserve", unknownString)
 	}
@@ -52,7 +56,7 @@ func (r *profileResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 }
 
 func shapesSandbox(field string) bool {
-	return field != "name" && profile.Setting{Field: field}.Shapes()
+	return field != "name" && profile.Shapes(field)
 }
 
 func (r *profileResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -118,7 +122,10 @@ func (r *profileResource) Read(ctx context.Context, req resource.ReadRequest, re
 		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "version") == "")...)
 	default:
 		passOnWarnings(held, &resp.Diagnostics)
-		resp.State.Raw = sameProfile.keepPrior(objectOf(ctx, profileSchema, heldProfileState(held), &resp.Diagnostics), req.State.Raw)
+		state, err := heldProfileState(ctx, held)
+		if resp.Diagnostics.Append(r.report("read", err)...); err == nil {
+			resp.State.Raw = sameProfile.keepPrior(state, req.State.Raw)
+		}
 	}
 }
 

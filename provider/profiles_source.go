@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/hubserver/api"
 )
@@ -23,7 +24,7 @@ func (*profilesSource) Schema(_ context.Context, _ datasource.SchemaRequest, res
 	}
 }
 
-func (s *profilesSource) Read(ctx context.Context, _ datasource.ReadRequest, resp *datasource.ReadResponse) {
+func (s *profilesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var all []api.Profile
 	client, err := s.hub.client()
 	if err == nil {
@@ -33,9 +34,13 @@ func (s *profilesSource) Read(ctx context.Context, _ datasource.ReadRequest, res
 		resp.Diagnostics.AddError("Cannot list the profiles", err.Error())
 		return
 	}
-	byName := map[string]profileState{}
+	byName := map[string]tftypes.Value{}
 	for _, held := range all {
-		byName[held.Name] = heldProfileState(held)
+		if byName[held.Name], err = heldProfileState(ctx, held); err != nil {
+			resp.Diagnostics.AddError("Cannot read the profile "+held.Name, err.Error())
+			return
+		}
 	}
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, attributePath("profiles"), byName)...)
+	profiles := tftypes.NewValue(tftypes.Map{ElementType: profileSchema.Type().TerraformType(ctx)}, byName)
+	resp.State.Raw = withAttribute(req.Config.Raw, "profiles", profiles)
 }

@@ -38,7 +38,7 @@ func (r *workshopResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if req.Plan.Raw.IsNull() {
 		return
 	}
-	defaults := objectOf(ctx, workshopSchema, newWorkshopState(api.Workshop{}), &resp.Diagnostics)
+	defaults := workshopObject(ctx, api.Workshop{}, &resp.Diagnostics)
 	for _, name := range madeByHub {
 		value, exists := attributesOf(req.State.Raw)[name]
 		if !exists {
@@ -64,7 +64,7 @@ func (r *workshopResource) Create(ctx context.Context, req resource.CreateReques
 		return
 	}
 	resp.Diagnostics.Append(warnOfSeats(ctx, r.hub, created)...)
-	held := attributesOf(objectOf(ctx, workshopSchema, newWorkshopState(created), &resp.Diagnostics))
+	held := attributesOf(workshopObject(ctx, created, &resp.Diagnostics))
 	resp.State.Raw = req.Plan.Raw
 	for name, planned := range attributesOf(req.Plan.Raw) {
 		if !planned.IsKnown() {
@@ -108,7 +108,7 @@ func (r *workshopResource) Read(ctx context.Context, req resource.ReadRequest, r
 	case err != nil:
 		resp.Diagnostics.Append(r.reportRefresh(err, stringAt(req.State.Raw, "join_url") == "")...)
 	default:
-		state := objectOf(ctx, workshopSchema, newWorkshopState(held), &resp.Diagnostics)
+		state := workshopObject(ctx, held, &resp.Diagnostics)
 		resp.State.Raw = sameWorkshop.keepPrior(state, req.State.Raw)
 	}
 }

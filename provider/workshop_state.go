@@ -1,9 +1,12 @@
 package provider
 
 import (
+	"context"
 	"reflect"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -24,12 +27,18 @@ func newWorkshopState(w api.Workshop) workshopState {
 	return workshopState{
 		Name:     w.Name,
 		Key:      w.Key,
-		Profiles: emptyIfNil(w.Profiles),
+		Profiles: append([]string{}, w.Profiles...),
 		Seats:    w.Seats,
 		OpensAt:  formatTime(w.OpensAt),
 		ClosesAt: formatTime(w.ClosesAt),
 		JoinURL:  w.JoinURL,
 	}
+}
+
+func workshopObject(ctx context.Context, w api.Workshop, diags *diag.Diagnostics) tftypes.Value {
+	converted := tfsdk.State{Schema: workshopSchema}
+	diags.Append(converted.Set(ctx, newWorkshopState(w))...)
+	return converted.Raw
 }
 
 func formatTime(moment *time.Time) *string {

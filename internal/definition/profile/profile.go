@@ -4,7 +4,6 @@ package profile
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -72,42 +71,14 @@ type App struct {
 // Load works out a definition that Parse once accepted. It checks nothing, so
 // that what was stored opens even if the rules have since become stricter.
 func Load(name string, spec wire.ProfileSpec) *Profile {
-	p := &Profile{
-		Name:         name,
-		Spec:         spec,
-		MilliCPU:     milliOr(spec.CPU, defaultMilliCPU),
-		MemoryBytes:  bytesOr(spec.Memory, defaultMemory),
-		DiskBytes:    bytesOr(spec.Disk, 0),
-		Pids:         or(spec.Pids, defaultPids),
-		GPU:          or(spec.GPU, 0),
-		GPUType:      or(spec.GPUType, ""),
-		Image:        or(spec.Image, ""),
-		WorkDir:      or(spec.WorkDir, ""),
-		RuntimeClass: or(spec.RuntimeClass, ""),
-		Spot:         or(spec.Spot, false),
-		Shared:       or(spec.Shared, false),
-		WarmPoolSize: int(or(spec.WarmPoolSize, 0)),
-		IdleTimeout:  duration(spec.IdleTimeout),
-		MaxRuntime:   duration(spec.MaxRuntime),
-		MaxLifetime:  duration(spec.MaxLifetime),
-
-		NetworkBandwidth: bytesOr(spec.NetworkBandwidth, 0),
-		DiskBandwidth:    bytesOr(spec.DiskBandwidth, 0),
-	}
-	p.MilliCPUReserve = milliOr(spec.CPUReserve, p.MilliCPU)
-	p.Egress, _ = egress.Parse(spec.Egress)
-	if app := spec.App; app != nil {
-		p.App = &App{
-			Command:     app.Command,
-			Port:        int(or(app.Port, defaultPort)),
-			ReadyPath:   or(app.ReadyPath, "/")[1:],
-			StrictReady: app.ReadyPath != nil,
-			StartPath:   or(app.StartPath, "/")[1:],
-			StripPrefix: or(app.StripPrefix, false),
-		}
-	}
-	p.Version = p.version()
+	p := &Profile{Name: name, Spec: spec}
+	p.workOut()
 	return p
+}
+
+func (p *Profile) workOut() {
+	loadAll(p.fields())
+	p.Version = p.version()
 }
 
 // API returns the profile as the API shows it.
@@ -122,15 +93,4 @@ func (p *Profile) Runtime() time.Duration { return cmp.Or(p.MaxRuntime, defaultM
 func (p *Profile) Allows(groups []string) bool {
 	allowed := p.Spec.AllowedGroups
 	return len(allowed) == 0 || slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(allowed, group) })
-}
-
-func or[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
-}
-
-func duration(seconds *float64) time.Duration {
-	return time.Duration(math.Round(or(seconds, 0)*1000)) * time.Millisecond
 }

@@ -99,20 +99,14 @@ func thousandthsInWords(number string) string {
 	return fmt.Sprintf("only %g bytes", thousandths/1000)
 }
 
-func milliOr(text *string, fallback int64) int64 {
-	if text == nil {
-		return fallback
-	}
-	cores, _ := resource.ParseQuantity(*text)
-	return cores.MilliValue()
+func milliIn(quantity string) int64 {
+	parsed, _ := resource.ParseQuantity(quantity)
+	return parsed.MilliValue()
 }
 
-func bytesOr(text *string, fallback int64) int64 {
-	if text == nil {
-		return fallback
-	}
-	size, _ := resource.ParseQuantity(*text)
-	return size.Value()
+func bytesIn(quantity string) int64 {
+	parsed, _ := resource.ParseQuantity(quantity)
+	return parsed.Value()
 }
 
 func formatCPU(milli int64) string {

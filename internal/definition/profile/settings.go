@@ -1,11 +1,9 @@
 package profile
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,9 +20,7 @@ type Setting struct {
 }
 
 // Shapes reports whether the setting is part of a sandbox, and so of the version.
-func (s Setting) Shapes() bool {
-	return s.Field != "warm_pool_size" && s.Field != "allowed_groups" && s.Field != "hidden"
-}
+func (s Setting) Shapes() bool { return Shapes(s.Field) }
 
 // Secret reports whether the value must stay off pages and out of logs.
 func (s Setting) Secret() bool { return strings.HasPrefix(s.Field, "env.") }
@@ -36,45 +32,7 @@ func (p *Profile) Hides(field string) bool {
 }
 
 // Settings lists every field. Versions hash these spellings, so they are fixed.
-func (p *Profile) Settings() []Setting {
-	var all []Setting
-	add := func(field, value, fallback string) {
-		all = append(all, Setting{Field: field, Value: cmp.Or(value, fallback), Default: value == "" || value == fallback})
-	}
-	add("cpu", formatCPU(p.MilliCPU), formatCPU(defaultMilliCPU))
-	add("cpu_reserve", when(p.MilliCPUReserve != p.MilliCPU, formatCPU(p.MilliCPUReserve)), "")
-	add("memory", formatSize(p.MemoryBytes), formatSize(defaultMemory))
-	add("disk", when(p.DiskBytes != 0, formatSize(p.DiskBytes)), "")
-	add("pids", strconv.FormatInt(p.Pids, 10), strconv.Itoa(defaultPids))
-	add("network_bandwidth", when(p.NetworkBandwidth != 0, formatBandwidth(p.NetworkBandwidth)), "")
-	add("disk_bandwidth", when(p.DiskBandwidth != 0, formatBandwidth(p.DiskBandwidth)), "")
-	add("gpu", when(p.GPU != 0, strconv.FormatInt(p.GPU, 10)), "")
-	add("gpu_type", p.GPUType, "")
-	add("image", formatImage(p.Image), "")
-	for _, name := range slices.Sorted(maps.Keys(p.Spec.Env)) {
-		add("env."+name, quote(p.Spec.Env[name]), "")
-	}
-	add("work_dir", p.WorkDir, "")
-	add("app", when(p.App != nil, "web app"), "terminal")
-	if app := p.App; app != nil {
-		add("app.command", formatCommand(app.Command), "")
-		add("app.port", strconv.Itoa(app.Port), strconv.Itoa(defaultPort))
-		add("app.ready_path", when(app.StrictReady, "/"+app.ReadyPath), "")
-		add("app.start_path", when(app.StartPath != "", "/"+app.StartPath), "")
-		add("app.strip_prefix", when(app.StripPrefix, "true"), "")
-	}
-	add("idle_timeout", formatDuration(p.IdleTimeout), "")
-	add("max_runtime", formatDuration(p.MaxRuntime), "")
-	add("max_lifetime", formatDuration(p.MaxLifetime), "")
-	add("egress", formatSet(p.Egress.Rules()), "none")
-	add("allowed_groups", formatSet(p.Spec.AllowedGroups), "")
-	add("spot", when(p.Spot, "true"), "")
-	add("runtime_class", p.RuntimeClass, "")
-	add("warm_pool_size", when(p.WarmPoolSize != 0, strconv.Itoa(p.WarmPoolSize)), "")
-	add("shared", when(p.Shared, "true"), "")
-	add("hidden", formatSet(p.Spec.Hidden), "")
-	return all
-}
+func (p *Profile) Settings() []Setting { return settingsOfAll("", p.fields()) }
 
 // version leaves defaults out, so a new field changes nothing while it is unset.
 func (p *Profile) version() string {
@@ -120,8 +78,6 @@ func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 
 func formatDuration(d time.Duration) string {
 	switch {
-	case d == 0:
-		return ""
 	case d%time.Hour == 0:
 		return fmt.Sprintf("%dh", d/time.Hour)
 	case d%time.Minute == 0:

@@ -27,7 +27,7 @@ type ProfileSpec struct {
 	Shared        *bool             `json:"shared" doc:"Put all of the profile's notebooks into one interpreter."`
 	Hidden        []string          `json:"hidden" doc:"Fields that users are not shown."`
 
-	// These are left out while unset, since an older hub refuses a field that it does not know.
+	// From here on, fields are left out while unset, since an older hub refuses a field that it does not know.
 	NetworkBandwidth *string `json:"networkBandwidth,omitempty" doc:"The cap, in bytes a second each way, such as 10Mi. Default: none."`
 	DiskBandwidth    *string `json:"diskBandwidth,omitempty" doc:"The cap, in bytes a second each way, such as 50Mi. Default: none."`
 }
