@@ -34,6 +34,9 @@ type MenuProfile struct {
 	Pids          *int64    `json:"pids,omitempty"`
 	Shared        bool      `json:"shared" doc:"All of its notebooks share one interpreter. This is never hidden."`
 	Notes         []string  `json:"notes,omitempty"`
+
+	NetworkBandwidth *string `json:"networkBandwidth,omitempty" doc:"The cap each way: a size a second, such as 10Mi, or bits a second, such as 100Mbit."`
+	DiskBandwidth    *string `json:"diskBandwidth,omitempty" doc:"The cap for reads and for writes, spelled as networkBandwidth is."`
 }
 
 // NotebookSpec changes a notebook. A field that is left out stays as it is.

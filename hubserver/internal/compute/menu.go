@@ -101,6 +101,7 @@ func (s *Service) show(p, latest *profile.Profile) api.MenuProfile {
 	shown := api.MenuProfile{
 		Name: p.Name, Version: p.Version, CostPerHour: p.CostPerHour(s.Config.CostRates), Shared: p.Shared,
 		CPU: text["cpu"], Memory: text["memory"], Disk: text["disk"], GPUType: text["gpu_type"],
+		NetworkBandwidth: text["network_bandwidth"], DiskBandwidth: text["disk_bandwidth"],
 		GPU:           unless(hides("gpu"), p.GPU),
 		Image:         unless(hides("image") || image == "", image),
 		IdleTimeout:   unless(hides("idle_timeout"), cmp.Or(p.IdleTimeout, profile.KernelIdleTimeout).Seconds()),
