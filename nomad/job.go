@@ -106,10 +106,9 @@ func devices(d demand) []*api.RequestedDevice {
 func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 	limits := spec.Limits
 	config := map[string]any{
-		"image":   p.image.Ref,
-		"runtime": p.runtime,
-		// The wrapper puts in the real command, so without it nothing runs.
-		"entrypoint":      []string{"/sandhub-wrapper-is-missing"},
+		"image":           p.image.Ref,
+		"runtime":         p.runtime,
+		"entrypoint":      []string{orders.MissingWrapper},
 		"work_dir":        literal(p.image.WorkDir),
 		"cap_drop":        []string{"all"},
 		"security_opt":    []string{"no-new-privileges"},

@@ -10,6 +10,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver"
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/query"
+	"github.com/sandhub/sandhub/internal/runner/docker"
 	"github.com/sandhub/sandhub/internal/runner/process"
 	"github.com/sandhub/sandhub/internal/sandbox"
 	"github.com/sandhub/sandhub/nomad"
@@ -58,6 +59,8 @@ func hubOptions(cfg *config.Config) (hubserver.Options, error) {
 		switch settings := cfg.Runner.(type) {
 		case *config.Nomad:
 			return nomad.New(hubID, *settings, opts.Log)
+		case *config.Docker:
+			return docker.New(hubID, *settings, cfg.Node.Socket, opts.Log)
 		default:
 			return process.New(filepath.Join(cfg.DataDir, "sandboxes"), opts.Log)
 		}

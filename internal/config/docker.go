@@ -12,6 +12,9 @@ import (
 type Docker struct {
 	Runtimes `hcl:",remain"`
 
+	// StockRuntimes leaves the wrapper unused, even where Docker has it.
+	StockRuntimes bool `hcl:"stock_runtimes,optional"`
+
 	// What all sandboxes together may reserve. If empty, it follows from the machine.
 	TotalCPU    string `hcl:"total_cpu,optional"`
 	TotalMemory string `hcl:"total_memory,optional"`

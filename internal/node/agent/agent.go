@@ -1,5 +1,5 @@
-// Package agent is the agent that runs as root on each Nomad client. It makes the
-// sandbox network, keeps it closed, and is the hub's only way into a sandbox.
+// Package agent runs as root on each machine that has sandboxes. It makes the sandbox network,
+// keeps it closed, and is the hub's only way into a sandbox. For the Docker runner it also starts them.
 package agent
 
 import (
@@ -12,16 +12,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/nomad/api"
 	"github.com/moby/moby/client"
 
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/node/firewall"
 )
 
-// Run serves the hub until ctx ends. It waits for Docker and Nomad if they are
-// not up, and leaves the firewall in place when it returns, and the sandboxes too
-// unless the machine is going down.
+// Run serves the hub until ctx ends. It waits for Docker, and for Nomad unless the file
+// has runner "docker". It leaves the firewall in place when it returns, and the sandboxes
+// too unless the machine is going down.
 func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
 	cfg := *file.Node
 	subnet, err := netip.ParsePrefix(cfg.Subnet)
@@ -41,29 +40,20 @@ func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
 		return fmt.Errorf("DOCKER_HOST: %w", err)
 	}
 	defer docker.Close()
-	nomadConfig := api.DefaultConfig()
-	if cfg.NomadAddress != "" {
-		nomadConfig.Address = cfg.NomadAddress
-	}
-	nomad, err := api.NewClient(nomadConfig)
-	if err != nil {
-		return fmt.Errorf("setting up the Nomad client: %w", err)
-	}
-	defer nomad.Close()
 	listener, err := listenForHub(ctx, cfg)
 	if err != nil {
-		return err
+		return explainPermission(err)
 	}
 	defer listener.Close()
 	// First, so that a second agent stops before it touches the firewall.
 	services, err := listenForSandboxes(ctx, firewall.Gateway(subnet))
 	if err != nil {
-		return err
+		return explainPermission(err)
 	}
 	defer services.close()
 	rules, err := firewall.Open(subnet)
 	if err != nil {
-		return err
+		return explainPermission(err)
 	}
 	defer rules.Close()
 
@@ -76,53 +66,53 @@ func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
 	guard := newGuard(rules, closed, log)
 	s := &server{
 		docker: docker, subnet: subnet, log: log, images: newImages(docker), containers: newContainers(docker, guard, log),
-		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{},
+		guard: guard, hubs: newHubs(ctx, log), surveys: &surveys{}, inCharge: make(chan struct{}),
 	}
 	defer s.surveys.close()
+	join := s.joinDocker
+	if settings, onDocker := file.Runner.(*config.Docker); onDocker {
+		s.launcher = newLauncher(ctx, s, settings, cfg.Spot)
+	} else {
+		nomad, err := newNomadClient(cfg)
+		if err != nil {
+			return err
+		}
+		defer nomad.Close()
+		join = func(ctx context.Context) { s.joinNomad(ctx, nomad, cfg, &background) }
+	}
 	defer context.AfterFunc(asked, func() {
+		if s.launcher != nil {
+			s.launcher.finishLaunches()
+		}
 		s.leave(ctx)
 		cancel(nil)
 	})()
+
+	web := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { _ = web.Close() })
+	go func() { cancel(fmt.Errorf("%w the hub: %w", errServing, web.Serve(listener))) }()
 	s.takeCharge(ctx, &background)
 	go func() {
 		err := services.serve(guard, s.hubs, &resolver{servers: cfg.DNSServers, guard: guard, hubs: s.hubs, surveys: s.surveys})
-		cancel(fmt.Errorf("%w: %w", errServices, err))
+		cancel(fmt.Errorf("%w sandboxes: %w", errServing, err))
 	}()
-	persist(ctx, log, "waiting for Nomad", func(context.Context) (err error) {
-		s.nodeID, err = localNodeID(nomad)
-		return err
-	})
-	if ctx.Err() != nil {
-		return servicesFailure(ctx)
+	if join(ctx); ctx.Err() == nil {
+		close(s.inCharge)
+		log.Info("the node agent is ready", "socket", cfg.Socket, "subnet", subnet)
 	}
-	background.Go(func() {
-		persist(ctx, log, "marking the node as fit", func(ctx context.Context) error {
-			return markFit(ctx, nomad, s.nodeID, cfg)
-		})
-	})
-
-	log.Info("the node agent is ready", "socket", cfg.Socket, "subnet", subnet)
-	web := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { _ = web.Close() })
-	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return servicesFailure(ctx)
-}
-
-var errServices = errors.New("serving sandboxes")
-
-func servicesFailure(ctx context.Context) error {
-	if err := context.Cause(ctx); errors.Is(err, errServices) {
+	<-ctx.Done()
+	if err := context.Cause(ctx); errors.Is(err, errServing) {
 		return err
 	}
 	return nil
 }
 
+var errServing = errors.New("serving")
+
 // takeCharge finds the running sandboxes before it replaces the firewall, so
 // that they keep their connections. It returns early if ctx ends.
 func (s *server) takeCharge(ctx context.Context, background *sync.WaitGroup) {
-	persist(ctx, s.log, "waiting for Docker", s.ensureNetworks)
+	persist(ctx, s.log, "waiting for Docker", func(ctx context.Context) error { return explainDocker(s.docker, s.ensureNetworks(ctx)) })
 	persist(ctx, s.log, "listing Docker's networks", s.closeOtherNetworks)
 	background.Go(func() { persist(ctx, s.log, "following Docker's events", s.containers.follow) })
 	select {

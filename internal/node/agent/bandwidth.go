@@ -8,25 +8,26 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/sandhub/sandhub/internal/node/cgroups"
-	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// A diskCap is a container's disk_bandwidth, which the wrapper's hook has set. The zero value is none.
+// A diskCap is a container's disk_bandwidth, which Docker or the wrapper's hook has set. The zero value is none.
 type diskCap struct {
 	bytesPerSecond int64
 	throttle       cgroups.Throttle
 	err            error // of finding the throttle
 }
 
-func findDiskCap(c container.InspectResponse) diskCap {
-	o, _ := orders.Find(c.Config.Env) // without them, it has not started
-	limit := diskCap{bytesPerSecond: o.DiskBandwidth}
-	if limit.bytesPerSecond == 0 {
+// findDiskCap looks for the disks itself if it is given none.
+func findDiskCap(c container.InspectResponse, bytesPerSecond int64, disks []string) diskCap {
+	limit := diskCap{bytesPerSecond: bytesPerSecond}
+	if bytesPerSecond == 0 {
 		return limit
 	}
-	var disks []string
-	if disks, limit.err = cgroups.Disks(c.HostnamePath); limit.err == nil {
+	if disks == nil {
+		disks, limit.err = cgroups.Disks(c.HostnamePath)
+	}
+	if limit.err == nil {
 		limit.throttle, limit.err = cgroups.FindThrottle("/", c.State.Pid, c.ID, disks)
 	}
 	return limit

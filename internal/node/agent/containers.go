@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -10,13 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/client"
 
 	"github.com/sandhub/sandhub/internal/node/cgroups"
-	"github.com/sandhub/sandhub/internal/node/firewall"
+	"github.com/sandhub/sandhub/internal/node/containerspec"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
@@ -24,13 +22,15 @@ import (
 // allocLabel is put on every container by Nomad.
 const allocLabel = "com.hashicorp.nomad.alloc_id"
 
-// containers follows the containers that carry sandhub's label, and no others.
+// containers follows the sandboxes of the agent's runner, and no other containers.
+// Each goes by its allocation under Nomad, and by its job under the Docker runner.
 type containers struct {
 	docker     *client.Client
 	guard      *guard
 	log        *slog.Logger
 	listed     chan struct{} // closed once those that ran before the agent are known
 	markListed func()
+	launcher   *launcher   // which hears of each; nil under Nomad
 	stopping   func() bool // whether the machine is shutting down
 
 	mu      sync.Mutex
@@ -50,20 +50,6 @@ type liveContainer struct {
 	secure  func() error // returns once it is fit for a command
 }
 
-// details are what it takes to enter a running container.
-type details struct {
-	id      string
-	pid     int
-	isVM    bool
-	life    context.Context // ends with the container
-	environ []string
-	tenant  *tenant // nil if it is cut off from the network, and then:
-	cutOff  error
-
-	unshaped error // why its network_bandwidth could not be set, for which it is cut off
-	disk     diskCap
-}
-
 func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *containers {
 	listed := make(chan struct{})
 	return &containers{
@@ -74,14 +60,24 @@ func newContainers(docker *client.Client, guard *guard, log *slog.Logger) *conta
 	}
 }
 
-func sandboxFilter() client.Filters {
+func (c *containers) keyLabel() string {
+	if c.launcher != nil {
+		return nodeapi.SandboxLabel
+	}
+	return allocLabel
+}
+
+func (c *containers) filter() client.Filters {
+	if c.launcher != nil {
+		return client.Filters{}.Add("label", nodeapi.SandboxLabel, containerspec.RecordLabel)
+	}
 	return client.Filters{}.Add("label", nodeapi.SandboxLabel, allocLabel)
 }
 
 // list asks Docker for an allocation's containers, newest first, whether they run or not.
 func (c *containers) list(ctx context.Context, alloc string) ([]container.Summary, error) {
 	found, err := c.docker.ContainerList(ctx, client.ContainerListOptions{
-		All: true, Filters: sandboxFilter().Add("label", allocLabel+"="+alloc),
+		All: true, Filters: c.filter().Add("label", c.keyLabel()+"="+alloc),
 	})
 	return found.Items, err
 }
@@ -97,7 +93,7 @@ func (c *containers) follow(ctx context.Context) error {
 	defer cancel()
 	stream := c.docker.Events(streaming, client.EventsListOptions{
 		Since:   eventsFromNow(),
-		Filters: sandboxFilter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionKill), string(events.ActionDie)),
+		Filters: c.filter().Add("type", "container").Add("event", string(events.ActionStart), string(events.ActionKill), string(events.ActionDie)),
 	})
 	if err := c.resync(ctx); err != nil {
 		return err
@@ -108,35 +104,39 @@ func (c *containers) follow(ctx context.Context) error {
 		case err := <-stream.Err:
 			return fmt.Errorf("the stream broke: %w", err)
 		case event := <-stream.Messages:
-			switch alloc := event.Actor.Attributes[allocLabel]; event.Action {
+			switch alloc := event.Actor.Attributes[c.keyLabel()]; event.Action {
 			case events.ActionStart:
-				c.started(ctx, alloc, event.Actor.ID, c.secure)
+				c.started(ctx, event.Actor.ID, event.Actor.Attributes, c.secure)
 			case events.ActionKill:
 				c.signalled(alloc, event.Actor.Attributes["signal"])
 				c.liftDiskCap(event.Actor.ID, event.Actor.Attributes["signal"])
 			default:
-				c.died(ctx, alloc, event.Actor.ID)
+				c.died(ctx, event.Actor.ID, event.Actor.Attributes)
 			}
 		}
 	}
 }
 
 func (c *containers) resync(ctx context.Context) error {
-	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: sandboxFilter()})
+	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: c.filter()})
 	if err != nil {
 		return err
 	}
-	running := map[string]bool{}
+	running, listed := map[string]bool{}, map[string]bool{}
 	for _, found := range list.Items {
-		alloc := found.Labels[allocLabel]
 		switch found.State {
 		case container.StateRunning, container.StatePaused:
 			running[found.ID] = true
-			c.started(ctx, alloc, found.ID, c.adopt)
+			c.started(ctx, found.ID, found.Labels, c.adopt)
 		case container.StateExited, container.StateDead:
-			c.died(ctx, alloc, found.ID)
+			c.died(ctx, found.ID, found.Labels)
 		default: // about to start or to vanish; an event follows
+			continue
 		}
+		listed[found.Labels[c.keyLabel()]] = true
+	}
+	if c.launcher != nil {
+		c.launcher.sawAll(listed)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -150,7 +150,8 @@ func (c *containers) resync(ctx context.Context) error {
 }
 
 // started must not wait for Docker: a late "die" would leave an address with the wrong owner.
-func (c *containers) started(ctx context.Context, alloc, id string, secure func(string, details) error) {
+func (c *containers) started(ctx context.Context, id string, labels map[string]string, secure func(string, details) error) {
+	alloc := labels[c.keyLabel()]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.removed[alloc] {
@@ -172,34 +173,9 @@ func (c *containers) started(ctx context.Context, alloc, id string, secure func(
 		return secure(alloc, d)
 	})
 	go live.secure() //nolint:errcheck // whoever enters the container gets the error
-}
-
-func (c *containers) inspect(life context.Context, id string) (details, error) {
-	found, err := c.docker.ContainerInspect(life, id, client.ContainerInspectOptions{})
-	if errdefs.IsNotFound(err) || life.Err() != nil || err == nil && !found.Container.State.Running {
-		return details{}, sandbox.ErrNotRunning
+	if c.launcher != nil {
+		c.launcher.sawStart(alloc, labels)
 	}
-	if err != nil {
-		return details{}, err
-	}
-	d := details{
-		id: id, life: life, pid: found.Container.State.Pid, environ: found.Container.Config.Env,
-		isVM: found.Container.HostConfig.Runtime == nodeapi.KataRuntime, disk: findDiskCap(found.Container),
-	}
-	c.noteDiskCap(d)
-	t, err := newTenant(life, found.Container)
-	if err == nil && t.bandwidth != 0 { // before the firewall lets its first frame through
-		if err = firewall.Shape(t.link.Port, t.bandwidth); !errors.Is(err, firewall.ErrPortGone) {
-			d.unshaped = err
-		}
-	}
-	if err != nil {
-		d.cutOff = fmt.Errorf("the sandbox is cut off from the network: %w", err)
-		c.log.Debug("admitting a sandbox", "container", id, "error", d.cutOff) // usually it has just ended
-		return d, nil
-	}
-	d.tenant = c.guard.admit(t)
-	return d, nil
 }
 
 // awaitInspections returns once the guard has been told of every container that is known to run.

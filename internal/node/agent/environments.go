@@ -29,7 +29,7 @@ func addEnvironment(r *http.Request) (struct{}, error) {
 // pruneEnvironments renews those that run here, which other nodes may see too.
 func (s *server) pruneEnvironments(ctx context.Context) {
 	for ctx.Err() == nil {
-		running, err := s.docker.ContainerList(ctx, client.ContainerListOptions{Filters: sandboxFilter()})
+		running, err := s.docker.ContainerList(ctx, client.ContainerListOptions{Filters: s.containers.filter()})
 		for _, found := range running.Items {
 			envstore.NodeRoot.Use(found.Labels[nodeapi.EnvironmentLabel])
 		}

@@ -34,6 +34,7 @@ type execution struct {
 	docker    *client.Client
 	id        string
 	container string
+	user      string // empty for the container's
 	environ   []string
 	marker    string // in the environment of the command and its children
 	terminal  bool
@@ -82,14 +83,11 @@ func (s *server) exec(w http.ResponseWriter, r *http.Request) error {
 }
 
 func startExecution(ctx context.Context, docker *client.Client, target details, req nodeapi.ExecRequest) (*execution, error) {
-	environ, err := execEnviron(target.environ)
-	if err != nil {
-		return nil, err
-	}
-	e := &execution{docker: docker, container: target.id, environ: environ, marker: "SANDHUB_EXEC=" + rand.Text(), terminal: req.Terminal != nil}
+	environ := execEnviron(target.orders, target.environ)
+	e := &execution{docker: docker, container: target.id, user: target.stock.User, environ: environ, marker: "SANDHUB_EXEC=" + rand.Text(), terminal: req.Terminal != nil}
 	options := client.ExecCreateOptions{
 		Cmd: req.Args, Env: append(environ, e.marker), TTY: e.terminal, DetachKeys: unlikelyDetachKeys,
-		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		User: e.user, WorkingDir: target.stock.WorkDir, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	}
 	if size := req.Terminal; size != nil {
 		options.Env = append(options.Env, "TERM=xterm-256color")
@@ -115,11 +113,7 @@ func startExecution(ctx context.Context, docker *client.Client, target details, 
 
 // execEnviron does for an exec what the wrapper did for the sandbox's command,
 // since no wrapper sees an exec under Kata. To Docker, a bare name means unset.
-func execEnviron(inherited []string) ([]string, error) {
-	o, err := orders.Find(inherited)
-	if err != nil {
-		return nil, err
-	}
+func execEnviron(o orders.Orders, inherited []string) []string {
 	environ := o.Environ(nil)
 	for _, entry := range inherited {
 		name, _, _ := strings.Cut(entry, "=")
@@ -127,7 +121,7 @@ func execEnviron(inherited []string) ([]string, error) {
 			environ = append(environ, name)
 		}
 	}
-	return environ, nil
+	return environ
 }
 
 // relay joins the command to the hub, until the one exits or the other leaves.

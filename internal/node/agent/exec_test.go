@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
-	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -20,8 +19,7 @@ func TestATerminalIsSizedFromInsideWhateverDockersVersion(t *testing.T) {
 		_ = json.NewDecoder(r.Body).Decode(&created)
 		w.WriteHeader(http.StatusConflict)
 	}))
-	o := orders.Orders{MilliCPU: 1, MemoryBytes: 1, Command: []string{"sh"}}
-	_, _ = startExecution(t.Context(), docker, details{id: "c1", environ: []string{orders.Variable + "=" + o.Encode()}},
+	_, _ = startExecution(t.Context(), docker, details{id: "c1"},
 		nodeapi.ExecRequest{Args: []string{"echo", "ran"}, Terminal: &sandbox.Size{Cols: 100, Rows: 30}})
 
 	for size, want := range map[string]string{"0 0": "rows 30 cols 100\nran\n", "43 132": "ran\n"} {

@@ -55,21 +55,47 @@ func (i *images) prepare(ctx context.Context, req nodeapi.ImageRequest) (nodeapi
 		User:    user.String(),
 		WorkDir: path.Join("/", cmp.Or(req.WorkDir, base.Config.WorkingDir)),
 		Command: slices.Concat(base.Config.Entrypoint, base.Config.Cmd),
+
+		SizeBytes: base.Size, HasVolumes: len(base.Config.Volumes) > 0,
 	}
 	if image.WorkDir == "/" {
 		image.WorkDir = defaultWorkDir
 	}
+	if req.NoVolumes && image.HasVolumes {
+		image.Ref = derivedRef(base.ID + "without volumes")
+		if err := i.ensure(ctx, image.Ref, func(ctx context.Context) error { return dropVolumes(ctx, i.docker, base, image.Ref) }); err != nil {
+			return image, err
+		}
+	}
 	if !req.Writable {
 		return image, nil
 	}
-	// A name, unlike an id, is the same on every node and is found again after a restart.
-	image.Ref = fmt.Sprintf("%s:%.16x", derivedName, sha256.Sum256([]byte(base.ID+image.User+image.WorkDir)))
-	i.want(image.Ref, time.Now())
-	return image, i.share(ctx, image.Ref, func(ctx context.Context) error {
-		if _, err := i.docker.ImageInspect(ctx, image.Ref); !errdefs.IsNotFound(err) {
+	return i.writable(ctx, base, image, user)
+}
+
+func (i *images) writable(ctx context.Context, base client.ImageInspectResult, image nodeapi.Image, user account) (_ nodeapi.Image, err error) {
+	if image.Ref != base.ID {
+		if base, err = i.docker.ImageInspect(ctx, image.Ref); err != nil {
+			return image, err
+		}
+	}
+	image.Ref = derivedRef(base.ID + image.User + image.WorkDir)
+	return image, i.ensure(ctx, image.Ref, func(ctx context.Context) error { return derive(ctx, i.docker, base, image, user) })
+}
+
+// derivedRef is a name, which unlike an id is the same on every node and is found again after a restart.
+func derivedRef(recipe string) string {
+	return fmt.Sprintf("%s:%.16x", derivedName, sha256.Sum256([]byte(recipe)))
+}
+
+// ensure builds a derived image if it is missing, and keeps it from being pruned.
+func (i *images) ensure(ctx context.Context, ref string, build func(context.Context) error) error {
+	i.want(ref, time.Now())
+	return i.share(ctx, ref, func(ctx context.Context) error {
+		if _, err := i.docker.ImageInspect(ctx, ref); !errdefs.IsNotFound(err) {
 			return err
 		}
-		return derive(ctx, i.docker, base, image, user)
+		return build(ctx)
 	})
 }
 

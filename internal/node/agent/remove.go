@@ -22,7 +22,8 @@ type deadContainer struct {
 	duringShutdown func() bool
 }
 
-func (c *containers) died(ctx context.Context, alloc, id string) {
+func (c *containers) died(ctx context.Context, id string, labels map[string]string) {
+	alloc := labels[c.keyLabel()]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if live := c.live[alloc]; live != nil && live.id == id {
@@ -44,8 +45,13 @@ func (c *containers) died(ctx context.Context, alloc, id string) {
 		c.mu.Lock()
 		delete(c.dead, alloc)
 		c.mu.Unlock()
-		c.discard(ctx, id)
+		if c.launcher == nil { // else it is the only record of the end, and waits for its hub
+			c.discard(ctx, id)
+		}
 	})
+	if c.launcher != nil {
+		c.launcher.sawDeath(alloc, labels)
+	}
 }
 
 // sigkill is that signal as Docker's events give it.
@@ -56,6 +62,13 @@ const sigkill = "9"
 func (c *containers) signalled(alloc, signal string) {
 	if signal != sigkill {
 		c.noteStop(alloc, &sandbox.Failure{Cause: sandbox.Lost, Detail: "Docker stopped the sandbox, as it does when it restarts or shuts down."})
+		return
+	}
+	c.mu.Lock()
+	byAnother := c.launcher != nil && !c.removed[alloc] && c.stopped[alloc] == nil
+	c.mu.Unlock()
+	if byAnother {
+		c.noteStop(alloc, &sandbox.Failure{Cause: sandbox.Lost, Detail: "The sandbox was killed in Docker by someone other than the hub."})
 	}
 }
 
@@ -107,6 +120,12 @@ func (c *containers) remove(ctx context.Context, alloc string) error {
 		}
 	}
 	return nil
+}
+
+func (c *containers) wasRemoved(alloc string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.removed[alloc]
 }
 
 func (c *containers) discard(ctx context.Context, id string) {

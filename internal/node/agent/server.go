@@ -30,50 +30,65 @@ type server struct {
 	guard      *guard
 	hubs       *hubs
 	surveys    *surveys
+	launcher   *launcher // nil under Nomad
 
+	inCharge        chan struct{} // closed once it knows its sandboxes and its nodeID
 	creatingNetwork sync.Mutex
 	leaving         atomic.Bool // the machine is going down
 }
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/images", answer(s.prepareImage))
-	mux.Handle("POST /v1/allocs/{alloc}/stats", answerForAlloc(s.containers.stats))
-	mux.Handle("POST /v1/allocs/{alloc}/output", answerForAlloc(s.containers.output))
-	mux.Handle("POST /v1/allocs/{alloc}/last-output", answerForAlloc(s.containers.lastOutput))
-	mux.Handle("POST /v1/allocs/{alloc}/remove", answerForAlloc(func(ctx context.Context, alloc string) (struct{}, error) {
+	handle := func(path string, h handler) { mux.Handle("POST /v1/"+path, s.explaining(h)) }
+	handle("images", answerTo(s.prepareImage))
+	handle("allocs/{alloc}/stats", answerForAlloc(s.containers.stats))
+	handle("allocs/{alloc}/output", answerForAlloc(s.containers.output))
+	handle("allocs/{alloc}/last-output", answerForAlloc(s.containers.lastOutput))
+	handle("allocs/{alloc}/remove", answerForAlloc(func(ctx context.Context, alloc string) (struct{}, error) {
+		if s.launcher != nil {
+			return struct{}{}, s.launcher.remove(ctx, alloc)
+		}
 		return struct{}{}, s.containers.remove(ctx, alloc)
 	}))
-	mux.Handle("POST /v1/allocs/{alloc}/dial/{port}", handler(s.dial))
-	mux.Handle("POST /v1/allocs/{alloc}/exec", handler(s.exec))
-	mux.Handle("POST /v1/environments/{digest}/has", answer(hasEnvironment))
-	mux.Handle("POST /v1/environments/{digest}/add", answer(addEnvironment))
-	mux.Handle("POST /v1/gateway", handler(s.hubs.connect))
-	mux.Handle("POST /v1/health", answer(s.health))
-	mux.Handle("POST /v1/survey", answer(s.survey))
+	handle("allocs/{alloc}/dial/{port}", s.dial)
+	handle("allocs/{alloc}/exec", s.exec)
+	handle("environments/{digest}/has", answer(hasEnvironment))
+	handle("environments/{digest}/add", answer(addEnvironment))
+	handle("gateway", s.hubs.connect)
+	handle("health", answerTo(s.health))
+	handle("survey", answerTo(s.survey))
+	if s.launcher != nil {
+		s.launcher.addRoutes(handle)
+	}
 
-	return handler(func(w http.ResponseWriter, r *http.Request) error {
-		// Nodes may all publish the same path, which leads to the hub's own.
-		if meant := r.Header.Get(nodeapi.NodeHeader); meant != s.nodeID {
+	return s.explaining(func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.awaitCharge(r.Context()); err != nil {
+			return err
+		}
+		switch meant := r.Header.Get(nodeapi.NodeHeader); {
+		case meant == s.nodeID:
+			mux.ServeHTTP(w, r)
+			return nil
+		case meant == nodeapi.DockerNodeID || s.launcher != nil:
+			return errors.New("the hub and the node agent have different runners: give both the same config file, and restart them")
+		default: // nodes may all publish the same path, which leads to the hub's own
 			return fmt.Errorf("the hub reaches only the node on its own machine, %s, and not %s", s.nodeID, meant)
 		}
-		mux.ServeHTTP(w, r)
-		return nil
 	})
 }
 
-func (s *server) prepareImage(r *http.Request) (nodeapi.Image, error) {
-	var req nodeapi.ImageRequest
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
-		return nodeapi.Image{}, err
-	}
+func (s *server) explaining(h handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error { return explainDocker(s.docker, h(w, r)) }
+}
+
+func (s *server) prepareImage(ctx context.Context, req nodeapi.ImageRequest) (nodeapi.Image, error) {
 	// The hub places a sandbox only on nodes that answer this.
 	if err := s.checkFit(); err != nil {
 		return nodeapi.Image{}, err
-	} else if err := s.ensureNetworks(r.Context()); err != nil {
+	} else if err := s.ensureNetworks(ctx); err != nil {
 		return nodeapi.Image{}, err
 	}
-	image, err := s.images.prepare(r.Context(), req)
+	image, err := s.images.prepare(ctx, req)
 	image.Gateway = firewall.Gateway(s.subnet)
 	return image, err
 }
@@ -99,6 +114,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if errors.Is(err, sandbox.ErrNotRunning) {
 		refusal.NotRunning, status = true, http.StatusNotFound
 	}
+	_, refusal.NoDocker = errors.AsType[nodeapi.NoDockerError](err)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(refusal)
 }
@@ -111,6 +127,16 @@ func answer[T any](method func(*http.Request) (T, error)) handler {
 		}
 		return err
 	}
+}
+
+func answerTo[In, Out any](method func(context.Context, In) (Out, error)) handler {
+	return answer(func(r *http.Request) (out Out, err error) {
+		var in In
+		if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
+			return out, err
+		}
+		return method(r.Context(), in)
+	})
 }
 
 func answerForAlloc[T any](method func(context.Context, string) (T, error)) handler {

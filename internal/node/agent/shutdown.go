@@ -65,7 +65,7 @@ func (c *containers) awaitedByAHub() bool {
 // endForShutdown does not leave it to systemd, which would wait for any
 // sandbox that ignores SIGTERM: 90 seconds, and for a VM 300.
 func (c *containers) endForShutdown(ctx context.Context) {
-	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: sandboxFilter()})
+	list, err := c.docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: c.filter()})
 	if err != nil {
 		c.log.Warn("listing the sandboxes to end for the shutdown", "error", err)
 	}
@@ -74,7 +74,7 @@ func (c *containers) endForShutdown(ctx context.Context) {
 	c.mu.Unlock()
 	var ending sync.WaitGroup
 	for _, found := range list.Items {
-		if earlier := dead[found.Labels[allocLabel]]; earlier != nil && !earlier.duringShutdown() {
+		if earlier := dead[found.Labels[c.keyLabel()]]; earlier != nil && !earlier.duringShutdown() {
 			continue
 		}
 		ending.Go(func() {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/moby/moby/api/types/container"
+
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
 )
 
 func TestARebootIsToldFromAnExit(t *testing.T) {
@@ -41,7 +42,7 @@ func TestANodeThatIsShuttingDownTakesNoSandbox(t *testing.T) {
 	s := &server{docker: docker, containers: newContainers(docker, nil, log), hubs: newHubs(t.Context(), log)}
 	s.containers.stopping = func() bool { return true }
 	s.leave(t.Context())
-	if _, err := s.prepareImage(httptest.NewRequest("POST", "/", strings.NewReader("{}"))); !strings.Contains(fmt.Sprint(err), "shutting down") {
+	if _, err := s.prepareImage(t.Context(), nodeapi.ImageRequest{}); !strings.Contains(fmt.Sprint(err), "shutting down") {
 		t.Errorf("got %v", err)
 	}
 }

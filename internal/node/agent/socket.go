@@ -17,12 +17,9 @@ import (
 func listen(ctx context.Context, path, group string) (net.Listener, error) {
 	gid, mode := -1, fs.FileMode(0o600)
 	if group != "" {
-		found, err := user.LookupGroup(group)
-		if err != nil {
+		var err error
+		if gid, err = groupID(group); err != nil {
 			return nil, fmt.Errorf("node: socket_group %q must be a group that the hub's user is in: %w", group, err)
-		}
-		if gid, err = strconv.Atoi(found.Gid); err != nil {
-			return nil, err
 		}
 		mode = 0o660
 	}
@@ -55,4 +52,16 @@ func listen(ctx context.Context, path, group string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
+}
+
+// groupID takes a number too, since a container may have no names.
+func groupID(group string) (int, error) {
+	if number, ok := parseID(group); ok {
+		return number, nil
+	}
+	found, err := user.LookupGroup(group)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(found.Gid)
 }

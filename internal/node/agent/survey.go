@@ -1,13 +1,12 @@
 package agent
 
 import (
+	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"strings"
@@ -29,11 +28,7 @@ type surveys struct {
 	until     time.Time
 }
 
-func (s *server) survey(r *http.Request) (sandbox.Survey, error) {
-	var req nodeapi.SurveyRequest
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
-		return sandbox.Survey{}, err
-	}
+func (s *server) survey(_ context.Context, req nodeapi.SurveyRequest) (sandbox.Survey, error) {
 	var target details
 	var err error
 	if req.Alloc != "" { // an older hub names none
@@ -43,7 +38,7 @@ func (s *server) survey(r *http.Request) (sandbox.Survey, error) {
 	}
 	survey, err := s.surveys.open()
 	if err == nil && target.isVM {
-		survey.VM, err = surveyVM(target, kataConfig("/etc/docker/daemon.json"))
+		survey.VM, err = surveyVM(target, kataConfig("/etc/docker/daemon.json", target.runtime))
 	}
 	return survey, err
 }

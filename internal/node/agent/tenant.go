@@ -50,11 +50,7 @@ const errandsPerSecond, errandBurst = 50, 400
 
 const bindTimeout = 5 * time.Second
 
-func newTenant(life context.Context, c container.InspectResponse) (*tenant, error) {
-	o, err := orders.Find(c.Config.Env)
-	if err != nil {
-		return nil, err
-	}
+func newTenant(life context.Context, c container.InspectResponse, o orders.Orders) (*tenant, error) {
 	endpoint := c.NetworkSettings.Networks[nodeapi.NetworkFor(o.Egress)]
 	if endpoint == nil || !endpoint.IPAddress.Is4() || len(endpoint.MacAddress) != 6 {
 		return nil, fmt.Errorf("it has no address in the Docker network %q", nodeapi.NetworkFor(o.Egress))

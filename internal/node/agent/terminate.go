@@ -36,7 +36,7 @@ func (e *execution) terminate(ctx context.Context) error {
 func (e *execution) signal(ctx context.Context, name string) error {
 	created, err := e.docker.ExecCreate(ctx, e.container, client.ExecCreateOptions{
 		Cmd: []string{"sh", "-c", signalMarked, "sh", name, e.marker},
-		Env: e.environ,
+		Env: e.environ, User: e.user,
 	})
 	if err != nil {
 		return err

@@ -15,8 +15,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/sandhub/sandhub/internal/node/kata"
-	"github.com/sandhub/sandhub/internal/node/nodeapi"
-	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -72,11 +70,11 @@ func capVM(d details) error {
 
 // vmCgroup returns a VM's cgroup on the node, and the cap that it is to have.
 func vmCgroup(d details) (group cgroup, milliCPU int64, err error) {
-	o, err := orders.Find(d.environ)
-	if err == nil {
-		group, err = cpuCgroup("/", d.pid, d.id)
+	if d.orders.MilliCPU == 0 {
+		return group, 0, d.cutOff
 	}
-	return group, o.MilliCPU + kata.MilliCPUOverhead, err
+	group, err = cpuCgroup("/", d.pid, d.id)
+	return group, d.orders.MilliCPU + kata.MilliCPUOverhead, err
 }
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
@@ -119,13 +117,13 @@ func resetsByTheNode(pid int) float64 {
 }
 
 // kataConfig returns the file that Docker names to Kata, which its API does not tell.
-func kataConfig(daemonFile string) string {
+func kataConfig(daemonFile, runtime string) string {
 	var daemon struct {
 		Runtimes map[string]struct{ Options struct{ ConfigPath string } }
 	}
 	content, _ := os.ReadFile(daemonFile)
 	_ = json.Unmarshal(content, &daemon)
-	return cmp.Or(daemon.Runtimes[nodeapi.KataRuntime].Options.ConfigPath, kata.Config)
+	return cmp.Or(daemon.Runtimes[runtime].Options.ConfigPath, kata.Config)
 }
 
 // surveyVM goes by the files that Kata would read now, and by the VM's own cgroup.
@@ -136,6 +134,9 @@ func surveyVM(d details, kataConfig string) (*sandbox.VMSurvey, error) {
 	}
 	if group, most, err := vmCgroup(d); err != nil || !group.cappedAt(most) {
 		found = append(found, "the node does not cap the VM's CPU")
+	}
+	if d.rootIsUnbounded {
+		found = append(found, "no quota bounds what a broken guest kernel could write to the read-only root, which takes the wrapper or storage with quotas")
 	}
 	return &sandbox.VMSurvey{Shortcomings: found}, nil
 }

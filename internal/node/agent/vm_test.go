@@ -103,7 +103,7 @@ func TestARefusalByTheNodesKernelIsNotTheGuests(t *testing.T) {
 func TestKatasConfigIsTheOneThatDockerNames(t *testing.T) {
 	own := writeUnder(t, t.TempDir(), "daemon.json", `{"runtimes": {"sandhub-kata": {"options": {"ConfigPath": "/etc/own.toml"}}}}`)
 	for file, want := range map[string]string{own: "/etc/own.toml", own + ".absent": kata.Config} {
-		if got := kataConfig(file); got != want {
+		if got := kataConfig(file, nodeapi.KataRuntime); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -161,7 +161,7 @@ func (c Client) dial(ctx context.Context) (conn net.Conn, err error) {
 		err = new(*c.Barred) // callers add to a failure
 	case c.Address == "":
 		if conn, err = dialer.DialContext(ctx, "unix", c.Socket); err != nil {
-			err = fmt.Errorf("the node agent cannot be reached (check that `sandhub node` runs, and that the hub is in its socket_group; on another machine, it needs listen and tls): %w", err)
+			err = fmt.Errorf("the node agent cannot be reached (check that `sandhub-node` runs, and that the hub is in its socket_group; on another machine, it needs listen and tls): %w", err)
 		}
 	case c.TLS == nil:
 		err = fmt.Errorf(`the node agent listens on %s, and the hub has no certificate: add a tls block to runner "nomad"`, c.Address)
@@ -210,6 +210,8 @@ func (s *stream) roundTrip(req *http.Request, read func(*http.Response) error) e
 		return fmt.Errorf("the node agent answered %q: %w", resp.Status, ErrOtherRelease)
 	case refusal.NotRunning:
 		return sandbox.ErrNotRunning
+	case refusal.NoDocker:
+		return NoDockerError(refusal.Message)
 	case refusal.Cause != "":
 		return &sandbox.Failure{Cause: refusal.Cause, Detail: refusal.Message}
 	default:

@@ -9,6 +9,9 @@ type Image struct {
 	WorkDir string   `json:"workDir"`
 	Command []string `json:"command"` // the image's entry point and command
 
+	SizeBytes  int64 `json:"sizeBytes,omitempty"`
+	HasVolumes bool  `json:"hasVolumes,omitempty"`
+
 	// Gateway is where that node's sandboxes find the hub, the proxy and DNS.
 	Gateway netip.Addr `json:"gateway"`
 }

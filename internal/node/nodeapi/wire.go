@@ -1,5 +1,5 @@
 // Package nodeapi is the protocol between the hub and a node agent, and its client.
-// A sandbox goes by its Nomad allocation here, so a replacement is never taken for it.
+// Under Nomad a sandbox goes by its allocation here, so a replacement is never taken for it.
 package nodeapi
 
 import "github.com/sandhub/sandhub/internal/sandbox"
@@ -27,6 +27,13 @@ type ImageRequest struct {
 	WorkDir  string `json:"workDir"`  // empty for the image's
 	Writable bool   `json:"writable"` // the user must own the files in WorkDir
 	Pull     bool   `json:"pull"`     // fetch the image if it is absent
+
+	NoVolumes bool `json:"noVolumes,omitempty"`
+}
+
+// ImageFor is the request for the image that an agent itself starts a sandbox from.
+func ImageFor(spec sandbox.Spec) ImageRequest {
+	return ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0, NoVolumes: true}
 }
 
 // A HealthRequest names the images that a node should have.
@@ -44,7 +51,13 @@ type Refusal struct {
 	Message    string        `json:"message"`
 	Cause      sandbox.Cause `json:"cause,omitempty"` // set if trying again is of no use
 	NotRunning bool          `json:"notRunning,omitempty"`
+	NoDocker   bool          `json:"noDocker,omitempty"`
 }
+
+// A NoDockerError says why an agent cannot reach Docker.
+type NoDockerError string
+
+func (e NoDockerError) Error() string { return string(e) }
 
 // An ExecRequest starts an exec. After the upgrade, the hub sends a gob stream
 // of ExecInput, and the agent one of ExecOutput.

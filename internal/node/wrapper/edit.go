@@ -13,11 +13,6 @@ import (
 	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
-const (
-	cpuPeriod   = 100_000 // microseconds
-	minCPUQuota = 1000    // the least that the kernel accepts
-)
-
 // dockerFiles are the only host files that a sandbox keeps, read-only.
 var dockerFiles = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
 
@@ -57,11 +52,11 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		return nil, o, err
 	}
 	if err := errors.Join(
-		setCommand(config, o.Command, proc),
+		setCommand(config, o, proc),
 		set(config, o.Environ(proc.Env), "process", "env"),
 		set(config, mounts, "mounts"),
-		set(config, cpuPeriod, "linux", "resources", "cpu", "period"),
-		set(config, cpuQuota(o), "linux", "resources", "cpu", "quota"),
+		set(config, orders.CPUPeriod, "linux", "resources", "cpu", "period"),
+		set(config, o.CPUQuota(), "linux", "resources", "cpu", "quota"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "limit"),
 		set(config, o.MemoryBytes, "linux", "resources", "memory", "swap"), // memory plus swap
 		limitProcesses(config, o.Pids, k),
@@ -78,8 +73,6 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 	data, err = json.Marshal(config)
 	return data, o, err
 }
-
-func cpuQuota(o orders.Orders) int64 { return max(o.MilliCPU*cpuPeriod/1000, minCPUQuota) }
 
 // resolvConf stands in for Docker's, which names a resolver that a guest kernel cannot reach.
 func resolvConf(bundle string) string { return filepath.Join(bundle, "sandhub-resolv.conf") }

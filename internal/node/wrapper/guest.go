@@ -4,24 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 
 	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
-// sizeGuest has Kata size the VM as it would a pod's. Otherwise it goes by the
-// container's own limit, and the VM could not be the larger by a share of it.
-func sizeGuest(config object, o orders.Orders) error {
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	var err error
-	for name, value := range map[string]string{
-		"container-type":     "sandbox",
-		"sandbox-memory":     number(o.MemoryBytes + kata.GrowthBytes(o.MemoryBytes)),
-		"sandbox-cpu-period": number(cpuPeriod),
-		"sandbox-cpu-quota":  number(cpuQuota(o)),
-	} {
-		err = errors.Join(err, set(config, value, "annotations", "io.kubernetes.cri."+name))
+func sizeGuest(config object, o orders.Orders) (err error) {
+	for name, value := range kata.SizeAnnotations(o.MemoryBytes, orders.CPUPeriod, o.CPUQuota()) {
+		err = errors.Join(err, set(config, value, "annotations", name))
 	}
 	return err
 }

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
 // A kernel is what runs a sandbox's processes.
@@ -22,12 +25,6 @@ func kernelOf(runtime string) kernel {
 	}
 	return hostKernel
 }
-
-// gVisor spends several host threads on each guest process, and dies when it is refused one.
-const (
-	gVisorThreadsPerProcess = 16
-	gVisorOwnThreads        = 512
-)
 
 type rlimit struct {
 	Type string `json:"type"`
@@ -48,7 +45,7 @@ func limitProcesses(config object, pids int64, k kernel) error {
 	own := rlimit{Type: "RLIMIT_NPROC", Hard: uint64(pids), Soft: uint64(pids)}
 	limits = slices.DeleteFunc(limits, func(l rlimit) bool { return l.Type == own.Type })
 	if k == gVisorKernel {
-		err = set(config, pids*gVisorThreadsPerProcess+gVisorOwnThreads, "linux", "resources", "pids", "limit")
+		err = set(config, orders.HostPids(pids, nodeapi.GVisor), "linux", "resources", "pids", "limit")
 	}
 	return errors.Join(err, set(config, append(limits, own), "process", "rlimits"))
 }

@@ -3,10 +3,9 @@ package wrapper
 import (
 	"errors"
 	"slices"
-)
 
-// The socket families from AF_ALG on are no use to a sandbox, and AF_VSOCK is among them.
-const firstRefusedFamily = 38
+	"github.com/sandhub/sandhub/internal/node/orders"
+)
 
 type syscallArg struct {
 	Index uint   `json:"index"`
@@ -39,7 +38,7 @@ func refuseVsock(config object, k kernel) error {
 	}
 	own := object{}
 	err = errors.Join(set(own, []string{"socket"}, "names"), set(own, allow, "action"),
-		set(own, []syscallArg{{Index: 0, Value: firstRefusedFamily, Op: "SCMP_CMP_LT"}}, "args"))
+		set(own, []syscallArg{{Index: 0, Value: orders.FirstRefusedFamily, Op: "SCMP_CMP_LT"}}, "args"))
 	if k == guestKernel {
 		// No filter can read the arguments of 32-bit socketcall. Kata's own kernel has no 32-bit calls either.
 		err = errors.Join(err, set(config, []string{}, "linux", "seccomp", "architectures"))

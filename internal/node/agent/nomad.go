@@ -1,17 +1,40 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 )
+
+func newNomadClient(cfg config.Node) (*api.Client, error) {
+	settings := api.DefaultConfig()
+	settings.Address = cmp.Or(cfg.NomadAddress, settings.Address)
+	nomad, err := api.NewClient(settings)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the Nomad client: %w", err)
+	}
+	return nomad, nil
+}
+
+// joinNomad returns early if ctx ends.
+func (s *server) joinNomad(ctx context.Context, nomad *api.Client, cfg config.Node, background *sync.WaitGroup) {
+	persist(ctx, s.log, "waiting for Nomad", func(context.Context) (err error) {
+		s.nodeID, err = localNodeID(nomad)
+		return err
+	})
+	background.Go(func() {
+		persist(ctx, s.log, "marking the node as fit", func(ctx context.Context) error { return markFit(ctx, nomad, s.nodeID, cfg) })
+	})
+}
 
 func localNodeID(nomad *api.Client) (string, error) {
 	self, err := nomad.Agent().Self()
