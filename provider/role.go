@@ -33,7 +33,7 @@ func (*roleResource) Create(ctx context.Context, req resource.CreateRequest, res
 	if err == nil {
 		// Saved first, so that a role that gets no policy is not forgotten.
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
-		err = m.settle(ctx, role)
+		err = m.correctUntilConsistent(ctx, role)
 	}
 	resp.Diagnostics.Append(m.report("create", err)...)
 }
@@ -45,7 +45,7 @@ func (*roleResource) Update(ctx context.Context, req resource.UpdateRequest, res
 	}
 	role, err := m.open(ctx)
 	if err == nil {
-		err = m.settle(ctx, role)
+		err = m.correctUntilConsistent(ctx, role)
 	}
 	if resp.Diagnostics.Append(m.report("update", err)...); err == nil {
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
@@ -91,7 +91,7 @@ func (m roleModel) open(ctx context.Context) (iamRole, error) {
 	return openRole(ctx, m.Name.ValueString(), m.Principal.ValueString())
 }
 
-func (m roleModel) settle(ctx context.Context, role iamRole) error {
+func (m roleModel) correctUntilConsistent(ctx context.Context, role iamRole) error {
 	return untilConsistent(ctx, func() error {
 		return role.correct(ctx, m.Principal.ValueString(), m.Warehouse.ValueString(), m.KMSKey.ValueString())
 	})

@@ -134,7 +134,7 @@ func (r iamRole) correct(ctx context.Context, principal, warehouse, kmsKey strin
 	if trusts && reads && len(held.repairs()) == 0 {
 		return nil
 	}
-	if err := r.strip(ctx, held.inline, held.attached); err != nil {
+	if err := r.removePolicies(ctx, held.inline, held.attached); err != nil {
 		return err
 	}
 	if !reads {
@@ -152,7 +152,7 @@ func (r iamRole) correct(ctx context.Context, principal, warehouse, kmsKey strin
 	return cmp.Or(err, errNotYet)
 }
 
-func (r iamRole) strip(ctx context.Context, inline, attached []string) error {
+func (r iamRole) removePolicies(ctx context.Context, inline, attached []string) error {
 	var problems []error
 	for _, name := range inline {
 		_, err := r.client.DeleteRolePolicy(ctx, &iam.DeleteRolePolicyInput{RoleName: r.name, PolicyName: &name})
@@ -168,7 +168,7 @@ func (r iamRole) strip(ctx context.Context, inline, attached []string) error {
 func (r iamRole) remove(ctx context.Context) error {
 	held, err := r.read(ctx)
 	if err == nil {
-		err = r.strip(ctx, append(held.inline, readPolicyName), held.attached)
+		err = r.removePolicies(ctx, append(held.inline, readPolicyName), held.attached)
 	}
 	if err == nil {
 		_, err = r.client.DeleteRole(ctx, &iam.DeleteRoleInput{RoleName: r.name})

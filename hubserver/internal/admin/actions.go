@@ -9,7 +9,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 )
 
-func (s *Site) act(w http.ResponseWriter, r *http.Request, by audit.Actor) {
+func (s *Site) actOnSeat(w http.ResponseWriter, r *http.Request, by audit.Actor) {
 	held, action := s.Seats.Named(r.PathValue("name")), r.PathValue("action")
 	var box *fleet.Sandbox
 	if held != nil {

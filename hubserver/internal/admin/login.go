@@ -26,14 +26,14 @@ func actor(r *http.Request, name string) audit.Actor {
 	return audit.Actor{Name: "admin " + name, Address: auth.ClientAddr(r).String()}
 }
 
-// admitted lets only an admin through.
-func (s *Site) admitted(next func(http.ResponseWriter, *http.Request, audit.Actor)) http.HandlerFunc {
+// requireAdmin lets only an admin through.
+func (s *Site) requireAdmin(next func(http.ResponseWriter, *http.Request, audit.Actor)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		session, err := s.Store.AdminSession(s.hash(s.cookie.Value(r)))
 		switch {
 		case err != nil:
 			s.failed(w, err)
-		case !s.honours(session):
+		case !s.isStillAdmin(session):
 			pages.Redirect(w, r, s.Pages.Base+"/hub/login")
 		default:
 			next(w, r, actor(r, session.Name))
@@ -53,15 +53,15 @@ func (s *Site) showLogin(w http.ResponseWriter, r *http.Request, status int, pro
 }
 
 func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
-	if session, _ := s.Store.AdminSession(s.hash(s.cookie.Value(r))); s.honours(session) {
+	if session, _ := s.Store.AdminSession(s.hash(s.cookie.Value(r))); s.isStillAdmin(session) {
 		s.toPanel(w, r)
 		return
 	}
 	s.showLogin(w, r, http.StatusOK, "")
 }
 
-// honours reports whether a session's admin still is one, as far as the config tells.
-func (s *Site) honours(session *store.AdminSession) bool {
+// isStillAdmin reports whether a session's admin still is one, as far as the config tells.
+func (s *Site) isStillAdmin(session *store.AdminSession) bool {
 	if session != nil && session.ByKey {
 		return slices.Contains(s.Config.Admins, session.Name)
 	}
@@ -80,11 +80,11 @@ func (s *Site) login(w http.ResponseWriter, r *http.Request) {
 		s.Log.Warn("an admin's login was refused", "address", auth.ClientAddr(r))
 		s.showLogin(w, r, http.StatusForbidden, "That name or that key is wrong.")
 	default:
-		s.begin(w, r, name, true)
+		s.beginSession(w, r, name, true)
 	}
 }
 
-func (s *Site) begin(w http.ResponseWriter, r *http.Request, name string, byKey bool) {
+func (s *Site) beginSession(w http.ResponseWriter, r *http.Request, name string, byKey bool) {
 	cookie := rand.Text()
 	if err := s.Store.AddAdminSession(store.AdminSession{CookieHash: s.hash(cookie), Name: name, ByKey: byKey, ExpiresAt: time.Now().Add(sessionLife)}); err != nil {
 		s.failed(w, err)
@@ -105,7 +105,7 @@ func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request) {
 	pages.Redirect(w, r, provider)
 }
 
-func (s *Site) signedIn(w http.ResponseWriter, r *http.Request) {
+func (s *Site) finishSignIn(w http.ResponseWriter, r *http.Request) {
 	switch who, _, err := s.oidc.Finish(w, r); {
 	case err != nil:
 		s.Log.Warn("a sign-in failed", "error", err)
@@ -113,7 +113,7 @@ func (s *Site) signedIn(w http.ResponseWriter, r *http.Request) {
 	case !s.oidc.IsAdmin(who):
 		s.showLogin(w, r, http.StatusForbidden, who.Name+" is in none of the admin groups.")
 	default:
-		s.begin(w, r, who.Name, false)
+		s.beginSession(w, r, who.Name, false)
 	}
 }
 

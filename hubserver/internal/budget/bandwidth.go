@@ -35,13 +35,13 @@ type Share struct {
 // Share returns a new one.
 func (b Bandwidth) Share() Share { return Share{b.limiter, make(chan struct{}, 1)} }
 
-func (s Share) pay(size int) {
+func (s Share) throttle(size int) {
 	if size >= small {
-		s.payUnless(nil, size)
+		s.throttleUntil(nil, size)
 	}
 }
 
-func (s Share) payUnless(gone <-chan struct{}, size int) {
+func (s Share) throttleUntil(gone <-chan struct{}, size int) {
 	select {
 	case s.turn <- struct{}{}:
 	case <-gone:
@@ -74,7 +74,7 @@ type sharedWriter struct {
 }
 
 func (w sharedWriter) Write(p []byte) (int, error) {
-	w.share.pay(len(p))
+	w.share.throttle(len(p))
 	return w.to.Write(p)
 }
 
@@ -85,7 +85,7 @@ type sharedReader struct {
 
 func (r sharedReader) Read(p []byte) (int, error) {
 	n, err := r.from.Read(p)
-	r.share.pay(n)
+	r.share.throttle(n)
 	return n, err
 }
 

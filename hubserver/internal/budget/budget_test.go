@@ -51,16 +51,16 @@ func TestAnAccountAlwaysHasWhatIsAssuredAndAllIsGivenBack(t *testing.T) {
 
 func TestAFloodTurnsOutOnlyItsOwnLike(t *testing.T) {
 	room, elsewhere := netip.MustParsePrefix("192.0.2.1/32"), netip.MustParsePrefix("192.0.2.2/32")
-	for name, flood := range map[string]guest{
+	for name, flood := range map[string]occupant{
 		"larger": {network: room, cost: 1 << 20}, "smaller": {network: room, cost: connCost}, "the same from elsewhere": {network: elsewhere, cost: 3 * connCost},
 	} {
 		evicted := 0
 		lobby := NewLobby(func() { evicted++ })
 		for range 80 {
-			(&guest{lobby: lobby, network: room, evict: func() { t.Fatalf("a flood of %s turned out a login", name) }}).setCost(3 * connCost)
+			(&occupant{lobby: lobby, network: room, evict: func() { t.Fatalf("a flood of %s turned out a login", name) }}).setCost(3 * connCost)
 		}
 		for range 5000 {
-			(&guest{lobby: lobby, network: flood.network, evict: func() {}}).setCost(flood.cost)
+			(&occupant{lobby: lobby, network: flood.network, evict: func() {}}).setCost(flood.cost)
 		}
 		if lobby.held > lobbySize || evicted == 0 {
 			t.Errorf("with %s it holds %d, and has turned out %d", name, lobby.held, evicted)

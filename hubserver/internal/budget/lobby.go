@@ -36,21 +36,21 @@ type Lobby struct {
 
 	mu     sync.Mutex
 	held   int64
-	crowds map[likeness]*crowd
+	crowds map[crowdKey]*crowd
 }
 
-// A likeness has more than the network, since a room shares that with whoever is in it.
-type likeness struct {
+// A crowdKey has more than the network, since a room shares that with whoever is in it.
+type crowdKey struct {
 	network netip.Prefix
 	size    int // the number of bits in the cost
 }
 
 type crowd struct {
-	guests list.List // oldest first
-	held   int64
+	occupants list.List // oldest first
+	held      int64
 }
 
-type guest struct {
+type occupant struct {
 	lobby   *Lobby
 	network netip.Prefix
 	evict   func() // called with the lobby locked
@@ -60,13 +60,13 @@ type guest struct {
 	place *list.Element
 }
 
-func (g *guest) likeness() likeness { return likeness{g.network, bits.Len64(uint64(g.cost))} }
+func (g *occupant) crowdKey() crowdKey { return crowdKey{g.network, bits.Len64(uint64(g.cost))} }
 
-func (g *guest) setCost(cost int64) {
+func (g *occupant) setCost(cost int64) {
 	l := g.lobby
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.move(g, cost)
+	l.recount(g, cost)
 	for l.held > lobbySize {
 		largest := &crowd{}
 		for _, c := range l.crowds {
@@ -74,35 +74,35 @@ func (g *guest) setCost(cost int64) {
 				largest = c
 			}
 		}
-		out := largest.guests.Front().Value.(*guest)
-		l.move(out, 0)
+		out := largest.occupants.Front().Value.(*occupant)
+		l.recount(out, 0)
 		out.evict()
 		l.evicted()
 	}
 }
 
-func (l *Lobby) move(g *guest, cost int64) {
+func (l *Lobby) recount(g *occupant, cost int64) {
 	if g.cost > 0 {
-		c := l.crowds[g.likeness()]
-		c.guests.Remove(g.place)
+		c := l.crowds[g.crowdKey()]
+		c.occupants.Remove(g.place)
 		if c.held -= g.cost; c.held == 0 {
-			delete(l.crowds, g.likeness())
+			delete(l.crowds, g.crowdKey())
 		}
 	}
 	if l.held, g.cost = l.held+cost-g.cost, cost; cost == 0 {
 		return
 	}
-	c := l.crowds[g.likeness()]
+	c := l.crowds[g.crowdKey()]
 	if c == nil {
 		c = &crowd{}
-		l.crowds[g.likeness()] = c
+		l.crowds[g.crowdKey()] = c
 	}
-	g.place, c.held = c.guests.PushBack(g), c.held+cost
+	g.place, c.held = c.occupants.PushBack(g), c.held+cost
 }
 
-// NewLobby returns an empty one, which calls evicted for each guest that it turns out.
+// NewLobby returns an empty one, which calls evicted for each occupant that it turns out.
 func NewLobby(evicted func()) *Lobby {
-	return &Lobby{evicted: evicted, longHeads: Bandwidth{rate.NewLimiter(longHeadRate, bulkBurst)}.Share(), crowds: map[likeness]*crowd{}}
+	return &Lobby{evicted: evicted, longHeads: Bandwidth{rate.NewLimiter(longHeadRate, bulkBurst)}.Share(), crowds: map[crowdKey]*crowd{}}
 }
 
 // Listen puts a listener's connections into the lobby. TLS goes on top of it.
@@ -120,7 +120,7 @@ func (l lobbyListener) Accept() (net.Conn, error) {
 	}
 	c := &conn{Conn: accepted, gone: make(chan struct{})}
 	from, _ := netip.ParseAddrPort(accepted.RemoteAddr().String())
-	c.guest = guest{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go c.Close() }}
+	c.guest = occupant{lobby: l.lobby, network: auth.NetworkOf(from.Addr().Unmap()), evict: func() { go c.Close() }}
 	c.guest.setCost(connCost)
 	return c, nil
 }
@@ -128,7 +128,7 @@ func (l lobbyListener) Accept() (net.Conn, error) {
 // A conn is charged for what it has sent since its last request, all of which may be headers.
 type conn struct {
 	net.Conn
-	guest guest
+	guest occupant
 	gone  chan struct{}
 
 	mu       sync.Mutex
@@ -139,7 +139,7 @@ type conn struct {
 
 func (c *conn) Read(p []byte) (int, error) {
 	if l := c.guest.lobby; c.inALongHead() && l.crowded() {
-		l.longHeads.payUnless(c.gone, len(p))
+		l.longHeads.throttleUntil(c.gone, len(p))
 	}
 	n, err := c.Conn.Read(p)
 	c.update(func() { c.unparsed += int64(n) })
@@ -210,7 +210,7 @@ func (l *Lobby) Receive(proxies []netip.Prefix, next http.Handler) http.Handler 
 		defer c.update(func() { c.requests, c.unparsed = c.requests-1, 0 })
 
 		client, _ := auth.ClientBehind(proxies, r)
-		g := &guest{lobby: l, network: auth.NetworkOf(client), evict: c.guest.evict}
+		g := &occupant{lobby: l, network: auth.NetworkOf(client), evict: c.guest.evict}
 		if r.ProtoMajor == 2 { // its connection may carry other people's
 			var evicting sync.WaitGroup
 			defer evicting.Wait()
@@ -229,7 +229,7 @@ func expire(w http.ResponseWriter) {
 
 // LeaveLobby is for a request whose sender is known. Admit calls it.
 func LeaveLobby(r *http.Request) {
-	if g, ok := r.Context().Value(guestKey{}).(*guest); ok {
+	if g, ok := r.Context().Value(guestKey{}).(*occupant); ok {
 		g.setCost(0)
 	}
 }

@@ -60,14 +60,14 @@ func (k *session) startClocks() {
 	running := map[string]bool{}
 	for _, c := range k.cells {
 		if !running[c.request.Subshell] && c.clock == nil {
-			k.wind(c, k.box.Profile.Runtime(), k.overrun)
+			k.setCellTimer(c, k.box.Profile.Runtime(), k.interruptOverdue)
 		}
 		running[c.request.Subshell] = true
 	}
 }
 
-// wind needs k.mu.
-func (k *session) wind(c *cell, after time.Duration, then func(*cell)) {
+// setCellTimer needs k.mu.
+func (k *session) setCellTimer(c *cell, after time.Duration, then func(*cell)) {
 	if c.clock != nil {
 		c.clock.Stop()
 	}
@@ -93,21 +93,21 @@ func (k *session) awaitOverdue(c *cell, then func(*cell)) {
 	silent := outage == nil && k.link == nil && slices.Contains(k.cells, c)
 	hungUp := silent && c.silent
 	c.silent = silent
-	k.wind(c, interruptGrace, then)
+	k.setCellTimer(c, interruptGrace, then)
 	k.mu.Unlock()
 	if hungUp {
-		k.box.Stop(fleet.Overran, "A cell ran for longer than "+k.limit()+", and the kernel does not answer.")
+		k.box.Stop(fleet.Overran, "A cell ran for longer than "+k.describeMaxRuntime()+", and the kernel does not answer.")
 	}
 }
 
-func (k *session) limit() string {
+func (k *session) describeMaxRuntime() string {
 	return fmt.Sprintf("max_runtime (%gs)", k.box.Profile.Runtime().Seconds())
 }
 
-func (k *session) overrun(c *cell) {
-	limit := k.limit()
+func (k *session) interruptOverdue(c *cell) {
+	limit := k.describeMaxRuntime()
 	k.mu.Lock()
-	k.wind(c, interruptGrace, func(*cell) {
+	k.setCellTimer(c, interruptGrace, func(*cell) {
 		k.box.Stop(fleet.Overran, "A cell ran for longer than "+limit+", and did not stop when it was interrupted.")
 	})
 	k.mu.Unlock()
@@ -148,8 +148,8 @@ func (k *session) runsCellOf(notebook string) bool {
 	})
 }
 
-// settle takes in one of the kernel's messages.
-func (k *session) settle(m *kernel.Message) {
+// trackCells takes in one of the kernel's messages.
+func (k *session) trackCells(m *kernel.Message) {
 	var lost []*cell
 	k.mu.Lock()
 	at := slices.IndexFunc(k.cells, func(c *cell) bool { return c.request.ID == m.Parent.ID && c.request.Username == m.Parent.Username })
@@ -166,10 +166,10 @@ func (k *session) settle(m *kernel.Message) {
 		k.cells = slices.Delete(k.cells, at, at+1)
 		k.startClocks()
 	case at < 0 && m.Header.Type == "execute_input" && len(k.cells) > 0 && k.cells[0].isProbe():
-		k.wind(k.cells[0], k.box.Profile.Runtime(), k.overrun) // the next of the last hub's cells has begun
+		k.setCellTimer(k.cells[0], k.box.Profile.Runtime(), k.interruptOverdue) // the next of the last hub's cells has begun
 	}
 	k.mu.Unlock()
-	k.abandon(lost, "ConnectionLost", "The hub lost its connection to the kernel, and with it this cell's result.")
+	k.failCells(lost, "ConnectionLost", "The hub lost its connection to the kernel, and with it this cell's result.")
 	k.deliver(m)
 }
 
@@ -200,7 +200,7 @@ func failedCell(request kernel.Header, name, why string) []*kernel.Message {
 	return []*kernel.Message{shown, kernel.New(kernel.Shell, "execute_reply", request, content), kernel.Status(request, "idle")}
 }
 
-func (k *session) abandon(cells []*cell, name, why string) {
+func (k *session) failCells(cells []*cell, name, why string) {
 	for _, c := range cells {
 		for _, m := range failedCell(c.request, name, why) {
 			k.deliver(m)

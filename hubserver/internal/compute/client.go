@@ -79,16 +79,16 @@ func (n *Notebook) attached() []*Client {
 	return n.clients
 }
 
-// tell gives outputs to every client, and a reply to the one that asked.
-func tell(clients []*Client, m *kernel.Message) {
+// send gives outputs to every client, and a reply to the one that asked.
+func send(clients []*Client, m *kernel.Message) {
 	for _, c := range clients {
 		if session := *c.session.Load(); m.Channel == kernel.IOPub || session == m.Parent.Session || session == "" {
-			c.tell(m)
+			c.send(m)
 		}
 	}
 }
 
-func (c *Client) tell(m *kernel.Message) {
+func (c *Client) send(m *kernel.Message) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	if c.Context.Err() == nil && c.write(m) != nil {
@@ -136,9 +136,9 @@ func (c *Client) Send(m *kernel.Message) error {
 		}
 	}
 	if why := k.box.Status().CredentialError; why != "" {
-		c.tell(kernel.Notice(*h, "This kernel could not be given a fresh credential for the warehouse, so reading it directly may fail. sql() needs none. "+why))
+		c.send(kernel.Notice(*h, "This kernel could not be given a fresh credential for the warehouse, so reading it directly may fail. sql() needs none. "+why))
 	}
-	k.tellOfUnsaved(c, *h)
+	k.warnOfUnsaved(c, *h)
 	return k.submit(link, m, c.by.Name)
 }
 
@@ -146,9 +146,9 @@ func (c *Client) Send(m *kernel.Message) error {
 func (c *Client) Refuse(request *kernel.Message, why error) {
 	if request.Header.Type == "execute_request" {
 		for _, m := range failedCell(request.Header, "KernelUnavailable", why.Error()) {
-			c.tell(m)
+			c.send(m)
 		}
 	} else if !c.notebook.slot().occupied() {
-		c.tell(kernel.Status(kernel.Header{}, "dead"))
+		c.send(kernel.Status(kernel.Header{}, "dead"))
 	}
 }

@@ -32,7 +32,7 @@ type job struct {
 	done   chan struct{}
 }
 
-func (s *Service) follow(record store.Job) {
+func (s *Service) runInBackground(record store.Job) {
 	wanted, cancel := context.WithCancel(s.ctx)
 	j := &job{record: record, cancel: cancel, done: make(chan struct{})}
 	s.mu.Lock()

@@ -65,7 +65,7 @@ func (s *Service) Submit(by Caller, spec api.JobSpec) (api.Job, error) {
 	if err := s.Store.PutJob(record); err != nil {
 		return api.Job{}, err
 	}
-	s.follow(record)
+	s.runInBackground(record)
 	return record.Job, nil
 }
 
@@ -80,7 +80,7 @@ func (s *Service) unfinished(user string) (count int) {
 	return count
 }
 
-func (s *Service) underWay(id string) *job {
+func (s *Service) activeJob(id string) *job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.jobs[id]
@@ -88,7 +88,7 @@ func (s *Service) underWay(id string) *job {
 
 // Job returns a job once it has ended, or when wait is over.
 func (s *Service) Job(ctx context.Context, by Caller, id string, wait time.Duration) (api.Job, error) {
-	j := s.underWay(id)
+	j := s.activeJob(id)
 	if j != nil && (by.Root || j.record.User == by.Name) {
 		select {
 		case <-j.done:
@@ -103,11 +103,11 @@ func (s *Service) Job(ctx context.Context, by Caller, id string, wait time.Durat
 	} else if record == nil || (!by.Root && record.User != by.Name) {
 		return api.Job{}, apierr.New(http.StatusNotFound, "You have no job %.40q. A result is kept for %v.", id, s.Config.JobRetention)
 	}
-	return s.upToDate(record.Job), nil
+	return s.withLiveState(record.Job), nil
 }
 
-// upToDate calls a job ended only once its result is stored.
-func (s *Service) upToDate(j api.Job) api.Job {
+// withLiveState calls a job ended only once its result is stored.
+func (s *Service) withLiveState(j api.Job) api.Job {
 	if box := s.Fleet.Of(j.ID); box != nil && j.EndedAt == nil {
 		if j.Sandbox, j.State = box.ID, box.Status().State; j.State == api.StateEnded {
 			j.State = api.StateStopping
@@ -124,14 +124,14 @@ func (s *Service) Jobs(by Caller) ([]api.Job, error) {
 	}
 	all, err := s.Store.JobsOf(user, maxJobs)
 	for i := range all {
-		all[i] = s.upToDate(all[i])
+		all[i] = s.withLiveState(all[i])
 	}
 	return append([]api.Job{}, all...), err
 }
 
 // Cancel stops a job, and keeps what it has written.
 func (s *Service) Cancel(ctx context.Context, by Caller, id string) (api.Job, error) {
-	if j := s.underWay(id); j != nil && (by.Root || j.record.User == by.Name) {
+	if j := s.activeJob(id); j != nil && (by.Root || j.record.User == by.Name) {
 		j.cancel()
 		s.Audit.Record(by.Actor, "cancel job", id, "")
 	}

@@ -116,7 +116,7 @@ func (s *Service) edit(by Caller, id string, change func(*store.Notebook) error)
 		s.mu.Unlock()
 	}
 	n.record.Store(&after)
-	n.takeEffect(before)
+	n.enforceChanges(before)
 	if changes := describeChanges(before, after); changes != "" {
 		s.Audit.Record(by.Actor, "put notebook", id, changes)
 	}
@@ -205,7 +205,7 @@ func describeChanges(before, after store.Notebook) (text string) {
 	return text[min(len(text), 2):]
 }
 
-func (n *Notebook) takeEffect(before store.Notebook) {
+func (n *Notebook) enforceChanges(before store.Notebook) {
 	for _, c := range n.attached() {
 		if !n.admits(c.by) {
 			c.cancel()

@@ -66,7 +66,7 @@ func Open(opts Options) (*Service, error) {
 		}
 	}
 	for _, record := range jobs {
-		s.follow(record)
+		s.runInBackground(record)
 	}
 	s.spawn(s.sweep)
 	return s, nil

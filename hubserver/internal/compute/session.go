@@ -80,7 +80,7 @@ func (k *session) state() string {
 func (k *session) run() {
 	_ = k.box.AwaitRunning(k.ctx)
 	for pause := 10 * time.Millisecond; k.ctx.Err() == nil; pause = min(2*pause, time.Second) {
-		if err := k.converse(); errors.Is(err, kernel.ErrHostile) {
+		if err := k.serveLink(); errors.Is(err, kernel.ErrHostile) {
 			k.box.Stop(fleet.Misbehaved, "It was stopped because "+err.Error()+".")
 		}
 		select {
@@ -89,12 +89,12 @@ func (k *session) run() {
 		}
 	}
 	if k.slot.service.ctx.Err() == nil {
-		k.mourn()
+		k.reportDeath()
 	}
 }
 
-// converse holds one link until it fails.
-func (k *session) converse() error {
+// serveLink holds one link until it fails.
+func (k *session) serveLink() error {
 	link, err := kernel.Dial(k.ctx, k.box.Dial, k.box.Token(fleet.KernelKey))
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (k *session) converse() error {
 	heard, hear := context.WithCancel(ctx)
 	answered, answer := context.WithCancel(ctx)
 	var greeting sync.WaitGroup
-	greeting.Go(func() { k.greet(ctx, link, heard.Done(), answered.Done()) })
+	greeting.Go(func() { k.offerLinkWhenReady(ctx, link, heard.Done(), answered.Done()) })
 	err = link.Receive(func(m *kernel.Message) {
 		switch m.Channel {
 		case kernel.IOPub:
@@ -112,7 +112,7 @@ func (k *session) converse() error {
 		case kernel.Shell:
 			answer()
 		}
-		k.settle(m)
+		k.trackCells(m)
 	})
 	cancel()
 	hear()
@@ -128,9 +128,9 @@ func infoRequest(channel kernel.Channel) *kernel.Message {
 	return kernel.New(channel, "kernel_info_request", kernel.Header{}, struct{}{})
 }
 
-// greet offers the link once outputs are sure to arrive. A new kernel must also
+// offerLinkWhenReady offers the link once outputs are sure to arrive. A new kernel must also
 // have finished starting, or that would count as its first cell's time.
-func (k *session) greet(ctx context.Context, link *kernel.Link, heard, answered <-chan struct{}) {
+func (k *session) offerLinkWhenReady(ctx context.Context, link *kernel.Link, heard, answered <-chan struct{}) {
 	k.mu.Lock()
 	met := k.met
 	k.mu.Unlock()
@@ -204,11 +204,11 @@ func (k *session) deliver(m *kernel.Message) {
 		// It has left for another profile, but some may still wait for a cell here.
 		clients = slices.DeleteFunc(slices.Clone(clients), func(c *Client) bool { return c.kernel.Load() != k })
 	}
-	tell(clients, m)
+	send(clients, m)
 }
 
-// mourn ends the cells that a kernel took with it, and tells its clients.
-func (k *session) mourn() {
+// reportDeath ends the cells that a kernel took with it, and tells its clients.
+func (k *session) reportDeath() {
 	reason := k.box.Status().Reason
 	if reason == nil {
 		return
@@ -216,10 +216,10 @@ func (k *session) mourn() {
 	k.mu.Lock()
 	lost, met := k.takeCells(len(k.cells)), k.met
 	k.mu.Unlock()
-	k.abandon(lost, "KernelDied", strings.TrimSpace("The kernel has ended, and its variables are lost. "+reason.Detail))
+	k.failCells(lost, "KernelDied", strings.TrimSpace("The kernel has ended, and its variables are lost. "+reason.Detail))
 	if cause := fleet.Cause(reason.Cause); met && cause != fleet.Restarted {
 		for _, n := range k.notebooks() {
-			tell(n.attached(), kernel.Status(kernel.Header{}, "restarting")) // as it will, with the next message
+			send(n.attached(), kernel.Status(kernel.Header{}, "restarting")) // as it will, with the next message
 		}
 	}
 }

@@ -13,15 +13,15 @@ const savePatience = 20 * time.Second
 
 // AwaitSave returns when a stopping kernel's workspace is saved, or after a while.
 func (n *Notebook) AwaitSave(ctx context.Context) {
-	if k := n.saving(); k != nil {
+	if k := n.unsavedSession(); k != nil {
 		ctx, cancel := context.WithTimeout(ctx, savePatience)
 		defer cancel()
 		_, _ = k.box.AwaitEnd(ctx)
 	}
 }
 
-// saving returns the kernel whose files are yet to be saved, or nil.
-func (n *Notebook) saving() *session {
+// unsavedSession returns the kernel whose files are yet to be saved, or nil.
+func (n *Notebook) unsavedSession() *session {
 	k := n.own.latest()
 	if k == nil {
 		return nil
@@ -37,7 +37,7 @@ func (n *Notebook) describeCopy(name string) *api.WorkspaceCopy {
 	if name == "" {
 		return nil
 	}
-	saving := n.saving() != nil // first, or the outcome of the save before could pass for this one's
+	saving := n.unsavedSession() != nil // first, or the outcome of the save before could pass for this one's
 	w := n.service.Fleet.Workspace(name)
 	described := &api.WorkspaceCopy{Saving: saving, Unsaved: w.Unsaved}
 	if !w.SavedAt.IsZero() {
@@ -46,10 +46,10 @@ func (n *Notebook) describeCopy(name string) *api.WorkspaceCopy {
 	return described
 }
 
-// tellOfUnsaved puts what the workspace lacks under a kernel's first cell.
-func (k *session) tellOfUnsaved(c *Client, cell kernel.Header) {
+// warnOfUnsaved puts what the workspace lacks under a kernel's first cell.
+func (k *session) warnOfUnsaved(c *Client, cell kernel.Header) {
 	if unsaved := k.slot.service.Fleet.Workspace(k.box.Use().Workspace).Unsaved; unsaved != "" && !k.toldOfUnsaved.Swap(true) {
-		c.tell(kernel.Notice(cell, unsaved))
+		c.send(kernel.Notice(cell, unsaved))
 	}
 }
 

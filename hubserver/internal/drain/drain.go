@@ -42,11 +42,11 @@ func (d *Drain) Follow(server *http.Server) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	server.ConnState = d.note
+	server.ConnState = d.trackConn
 	server.BaseContext = func(net.Listener) context.Context { return context.WithValue(context.Background(), drainKey{}, d) }
 }
 
-func (d *Drain) note(conn net.Conn, state http.ConnState) {
+func (d *Drain) trackConn(conn net.Conn, state http.ConnState) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch state {
@@ -79,13 +79,13 @@ func (d *Drain) Finish(patience time.Duration) {
 	close(d.hurry)
 	d.hurry = make(chan struct{})
 	d.mu.Unlock()
-	for end := time.Now().Add(patience); d.sweep(awaited) && time.Now().Before(end); {
+	for end := time.Now().Add(patience); d.closeQuiet(awaited) && time.Now().Before(end); {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
-// sweep closes the quiet ones among the awaited, and reports whether any remain.
-func (d *Drain) sweep(awaited map[net.Conn]time.Time) bool {
+// closeQuiet closes the quiet ones among the awaited, and reports whether any remain.
+func (d *Drain) closeQuiet(awaited map[net.Conn]time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for conn := range awaited {

@@ -38,7 +38,7 @@ func (s *Sandbox) Sent() { s.activity.sent.Store(s.fleet.now().UnixNano()) }
 // own background chatter, so that overrules whatever was sent until now.
 func (s *Sandbox) Reported(said time.Time) {
 	a, now := &s.activity, s.fleet.now()
-	at := said.Add(-s.fleet.step())
+	at := said.Add(-s.fleet.wallClockOffset())
 	// However far the two clocks are apart, what is new since the last report happened after that.
 	if last := a.report.Swap(&report{said, now}); last != nil && said.After(last.said) && at.Before(last.received) {
 		at = last.received
@@ -63,7 +63,7 @@ func (s *Sandbox) LimitIdle(limit time.Duration) {
 func (s *Sandbox) KeepWhile(busy func() bool) { s.activity.busy.Store(&busy) }
 
 // ActiveAt returns when the sandbox was last in use, or the zero time.
-func (s *Sandbox) ActiveAt() time.Time { return shift(s.activity.latest(), s.fleet.step()) }
+func (s *Sandbox) ActiveAt() time.Time { return shift(s.activity.latest(), s.fleet.wallClockOffset()) }
 
 func (a *activity) latest() time.Time {
 	if latest := max(a.certain.Load(), a.sent.Load()); latest != 0 {
@@ -74,9 +74,9 @@ func (a *activity) latest() time.Time {
 
 const activitySaveInterval = 30 * time.Second
 
-// keepActivity saves the idle clocks now and then, off the proxy's path. After
+// keepSavingActivity saves the idle clocks now and then, off the proxy's path. After
 // a step of the wall clock it saves all times anew, for the next hub.
-func (f *Fleet) keepActivity() {
+func (f *Fleet) keepSavingActivity() {
 	ticker := time.NewTicker(activitySaveInterval)
 	defer ticker.Stop()
 	for saved, step := f.openedAt, time.Duration(0); f.ctx.Err() == nil; {
@@ -84,8 +84,8 @@ func (f *Fleet) keepActivity() {
 		case <-ticker.C:
 		case <-f.ctx.Done():
 		}
-		now, changed, stepped := f.now(), map[string]time.Time{}, f.step() != step
-		step = f.step()
+		now, changed, stepped := f.now(), map[string]time.Time{}, f.wallClockOffset() != step
+		step = f.wallClockOffset()
 		for _, s := range f.All() {
 			if stepped {
 				s.saveOrLog()

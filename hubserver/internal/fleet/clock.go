@@ -10,8 +10,8 @@ import (
 // opened, plus what has passed since. Setting the machine's clock does not move it.
 func (f *Fleet) now() time.Time { return f.openedAt.Add(time.Since(f.opened)) }
 
-// step is how far the wall clock has been set since the fleet opened.
-func (f *Fleet) step() time.Duration { return f.WallClock().Sub(f.now()).Round(time.Second) }
+// wallClockOffset is how far the wall clock has been set since the fleet opened.
+func (f *Fleet) wallClockOffset() time.Duration { return f.WallClock().Sub(f.now()).Round(time.Second) }
 
 func shift(at time.Time, by time.Duration) time.Time {
 	if at.IsZero() {
@@ -22,7 +22,7 @@ func shift(at time.Time, by time.Duration) time.Time {
 
 // Record returns what the sandbox is now, with its times as the wall clock has them.
 func (s *Sandbox) Record() store.Sandbox {
-	record, step := s.Status().Sandbox, s.fleet.step()
+	record, step := s.Status().Sandbox, s.fleet.wallClockOffset()
 	record.ActiveAt = s.activity.latest()
 	for _, at := range []*time.Time{&record.CreatedAt, &record.ReservedAt, &record.ClaimedAt, &record.StartedAt, &record.ActiveAt, &record.EndedAt} {
 		*at = shift(*at, step)

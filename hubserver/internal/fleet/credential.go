@@ -61,9 +61,9 @@ func (s *Sandbox) announceCredential(spec *sandbox.Spec) {
 	}
 }
 
-// equip renews the credential of a sandbox that has an owner, if it is due or force
+// renewCredential renews the credential of a sandbox that has an owner, if it is due or force
 // is set. If that fails, the sandbox keeps what it had. It returns when the next is due.
-func (s *Sandbox) equip(force bool) time.Time {
+func (s *Sandbox) renewCredential(force bool) time.Time {
 	if !s.mayHoldCredential() || s.Pooled() {
 		return time.Time{}
 	}
@@ -90,12 +90,12 @@ func (s *Sandbox) equip(force bool) time.Time {
 	return s.renewal.due
 }
 
-// keepCredential lasts while the sandbox runs.
-func (s *Sandbox) keepCredential() {
+// keepRenewingCredential lasts while the sandbox runs.
+func (s *Sandbox) keepRenewingCredential() {
 	for s.ctx.Err() == nil {
 		changed := s.Status().Changed // as by a claim
 		var due <-chan time.Time
-		if at := s.equip(false); !at.IsZero() {
+		if at := s.renewCredential(false); !at.IsZero() {
 			due = time.After(time.Until(at))
 		}
 		select {
@@ -108,7 +108,7 @@ func (s *Sandbox) keepCredential() {
 
 // RenewCredential replaces the sandbox's credential now, and reports whether it is one to have any.
 func (s *Sandbox) RenewCredential() bool {
-	return s.Status().State == api.StateRunning && !s.equip(true).IsZero()
+	return s.Status().State == api.StateRunning && !s.renewCredential(true).IsZero()
 }
 
 // DescribeCredential is nil for a sandbox that was not to have one.

@@ -120,7 +120,7 @@ func Open(opts Options) (*Fleet, error) {
 	}
 	f.admit()
 	f.working.Go(func() { f.Runner.Watch(f.ctx, f.observe) })
-	f.working.Go(f.keepActivity)
+	f.working.Go(f.keepSavingActivity)
 	f.working.Go(f.keepPool)
 	f.working.Go(f.followImages)
 	f.working.Go(func() { f.findLost(adopted) })
@@ -140,7 +140,7 @@ func (f *Fleet) Follow() {
 	for _, s := range f.All() {
 		s.lengthenLife()
 	}
-	f.reconsider()
+	f.recheckLine()
 }
 
 // Start puts a new sandbox in line for owner, in place of any that they have.
@@ -228,7 +228,7 @@ func (f *Fleet) register(s *Sandbox) {
 		f.pool = append(f.pool, s)
 	}
 	if f.ctx.Err() == nil {
-		f.working.Go(s.live)
+		f.working.Go(s.runLifecycle)
 	}
 }
 

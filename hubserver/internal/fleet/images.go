@@ -49,7 +49,7 @@ func (f *Fleet) lookUpImage(finder sandbox.ImageFinder, name string) error {
 	defer cancel()
 	asked := f.now()
 	id, err := finder.ImageID(ctx, name)
-	if is[*sandbox.Failure](err) {
+	if isErrorOf[*sandbox.Failure](err) {
 		return nil
 	} else if err != nil {
 		return err

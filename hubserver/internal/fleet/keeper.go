@@ -43,7 +43,7 @@ func (f *Fleet) tendPool() (missing *quota, unsettled bool) {
 	for _, q := range f.quotas() {
 		count, stuck := 0, false
 		for _, s := range f.pool {
-			if status := s.Status(); status.Live() && count < q.size && f.fresh(s, q.profile, q.use) {
+			if status := s.Status(); status.Live() && count < q.size && f.isCurrentFor(s, q.profile, q.use) {
 				keep[s], stuck = true, stuck || status.State == api.StateQueued
 				count++
 			} else if !status.Live() && status.Reason.Cause != string(Surplus) && s.poolKey() == q.key {
@@ -74,7 +74,7 @@ func (f *Fleet) tendPool() (missing *quota, unsettled bool) {
 		}
 	}
 	if len(wantRoom) > 0 {
-		f.giveWay(wantRoom)
+		f.stopPoolForRoom(wantRoom)
 		return nil, len(f.pool) > 0
 	}
 	if len(short) == 0 || starting >= (f.Config.MaxStarts+1)/2 {
@@ -83,9 +83,9 @@ func (f *Fleet) tendPool() (missing *quota, unsettled bool) {
 	return short[0], true
 }
 
-// giveWay stops a member for each person who waits for room, and all members
+// stopPoolForRoom stops a member for each person who waits for room, and all members
 // that wait for room themselves, which the cluster might serve first.
-func (f *Fleet) giveWay(people []*Sandbox) {
+func (f *Fleet) stopPoolForRoom(people []*Sandbox) {
 	reason := Surplus.because("It gave way to somebody who needed the room.")
 	settled := time.Since(f.poolGaveWay) >= settleTime
 	for _, s := range f.pool {
@@ -99,7 +99,7 @@ func (f *Fleet) giveWay(people []*Sandbox) {
 	}
 	for _, other := range people {
 		for _, s := range slices.Backward(f.pool) {
-			if s.Status().Live() && s.standsInTheWayOf(other) {
+			if s.Status().Live() && s.competesWith(other) {
 				s.beginStop(reason)
 				break
 			}

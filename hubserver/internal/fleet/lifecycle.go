@@ -10,13 +10,13 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// live is a sandbox's whole life, from any state that a hub may find it in.
-func (s *Sandbox) live() {
+// runLifecycle is a sandbox's whole life, from any state that a hub may find it in.
+func (s *Sandbox) runLifecycle() {
 	if status := s.Status(); status.Live() && status.State != api.StateRunning {
 		s.bringUp()
 	}
 	if s.mayHoldCredential() {
-		s.fleet.working.Go(s.keepCredential)
+		s.fleet.working.Go(s.keepRenewingCredential)
 	}
 	s.reap()
 	if s.fleet.ctx.Err() == nil {
@@ -32,33 +32,33 @@ func (s *Sandbox) bringUp() {
 	}
 	admitted := time.Now()
 	if left := jobsYieldFor - s.fleet.since(s.Status().CreatedAt); left > 0 {
-		defer time.AfterFunc(left, s.fleet.reconsider).Stop()
+		defer time.AfterFunc(left, s.fleet.recheckLine).Stop()
 	}
 	s.saveOrLog()
 	if !s.submit() || !s.awaitReady() {
 		return
 	}
 	if s.mayHoldCredential() || s.Use().Workspace != "" {
-		s.stepAside()
+		s.yieldTurn()
 	}
 	if !s.restoreWorkspace() {
 		return
 	}
-	s.equip(false)
+	s.renewCredential(false)
 	s.Visited()
-	s.advance(func(next *Status) {
+	s.updateWhileStarting(func(next *Status) {
 		next.State, next.Lacking, next.StartedAt = api.StateRunning, "", s.fleet.now()
 		next.ReservedAt = cmp.Or(next.ReservedAt, next.StartedAt)
 	})
-	s.fleet.reconsider()
+	s.fleet.recheckLine()
 	s.saveOrLog()
 	s.fleet.metrics.starts.Observe(time.Since(admitted).Seconds())
 	s.fleet.Log.Info("sandbox is running", "sandbox", s.ID, "owner", s.Owner, "profile", s.Profile.Name,
 		"took", s.fleet.since(s.Status().CreatedAt).Round(time.Millisecond))
 }
 
-// advance edits the status of a sandbox that is still on its way up.
-func (s *Sandbox) advance(edit func(next *Status)) {
+// updateWhileStarting edits the status of a sandbox that is still on its way up.
+func (s *Sandbox) updateWhileStarting(edit func(next *Status)) {
 	s.update(func(next *Status) {
 		if next.State == api.StateQueued || next.State == api.StateStarting {
 			edit(next)
@@ -66,14 +66,14 @@ func (s *Sandbox) advance(edit func(next *Status)) {
 	})
 }
 
-// holdUp edits what a sandbox is waiting for. One that has had its turn counts as
+// updateWait edits what a sandbox is waiting for. One that has had its turn counts as
 // queued while that is anything, and as starting otherwise.
-func (s *Sandbox) holdUp(edit func(next *Status)) {
+func (s *Sandbox) updateWait(edit func(next *Status)) {
 	f := s.fleet
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := s.Status().State
-	s.advance(func(next *Status) {
+	s.updateWhileStarting(func(next *Status) {
 		edit(next)
 		next.State = api.StateQueued
 		if isClosed(s.admitted) && next.Lacking == "" && next.Outage == "" {
@@ -95,9 +95,9 @@ func (s *Sandbox) submit() bool {
 		if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
 			s.beginStop(s.reasonFor(failure))
 		} else if err != nil {
-			s.holdUp(func(next *Status) { next.Outage = err.Error() })
+			s.updateWait(func(next *Status) { next.Outage = err.Error() })
 		} else {
-			s.holdUp(func(next *Status) { next.Outage = "" })
+			s.updateWait(func(next *Status) { next.Outage = "" })
 		}
 		return err
 	})
@@ -107,7 +107,7 @@ func (s *Sandbox) submit() bool {
 // so that a hub which dies in between finishes the job.
 func (s *Sandbox) tearDown() {
 	f := s.fleet
-	f.reconsider()
+	f.recheckLine()
 	s.saveOrLog()
 	s.keepJobOutput()
 	s.saveWorkspace()

@@ -160,7 +160,7 @@ func (f *Fleet) admit() {
 	maps.DeleteFunc(f.turns, func(p party, _ uint64) bool { return !waiting[p] })
 
 	for _, s := range f.inTurns(wantRoom, (*Sandbox).party) {
-		begun.noteWantOfRoom(s)
+		begun.countWaitingForRoom(s)
 	}
 	number := 0
 	for _, s := range f.inTurns(wantTurn, (*Sandbox).turnParty) {
@@ -172,7 +172,7 @@ func (f *Fleet) admit() {
 		begun.starting++
 		f.sendToBack(s.turnParty())
 		f.letStart(s)
-		s.advance(func(next *Status) { next.State = api.StateStarting })
+		s.updateWhileStarting(func(next *Status) { next.State = api.StateStarting })
 	}
 	signal(f.poolChange)
 }
@@ -223,8 +223,8 @@ func (s *Sandbox) turnParty() party {
 // jobsYieldFor outlasts the jobs that run. It has an end, since a kernel waits for room even if its owner has left.
 const jobsYieldFor = 5 * time.Minute
 
-// begun is a count of the sandboxes in line that have had their turn.
-type begun struct {
+// startCounts is a count of the sandboxes in line that have had their turn.
+type startCounts struct {
 	starting int
 	seated   bool           // somebody has a seat
 	pulling  map[string]int // by image
@@ -238,8 +238,8 @@ type roomKey struct {
 	version string
 }
 
-func (f *Fleet) countBegun() *begun {
-	b := &begun{pulling: map[string]int{}, wantRoom: map[roomKey]int{}, lacking: map[string]*Sandbox{}}
+func (f *Fleet) countBegun() *startCounts {
+	b := &startCounts{pulling: map[string]int{}, wantRoom: map[roomKey]int{}, lacking: map[string]*Sandbox{}}
 	for workshop, taken := range f.taken {
 		b.seated = b.seated || (workshop != "" && taken > 0)
 	}
@@ -247,7 +247,7 @@ func (f *Fleet) countBegun() *begun {
 		switch status := s.Status(); {
 		case !isClosed(s.admitted):
 		case status.State == api.StateQueued:
-			if b.noteWantOfRoom(s); status.Lacking != "" && s.party().rank == person && f.since(status.CreatedAt) < jobsYieldFor {
+			if b.countWaitingForRoom(s); status.Lacking != "" && s.party().rank == person && f.since(status.CreatedAt) < jobsYieldFor {
 				b.lacking[s.Profile.Version] = s
 			}
 		case status.Phase == sandbox.Pulling:
@@ -259,7 +259,7 @@ func (f *Fleet) countBegun() *begun {
 	return b
 }
 
-func (b *begun) noteWantOfRoom(s *Sandbox) {
+func (b *startCounts) countWaitingForRoom(s *Sandbox) {
 	key := roomKey{s.party().rank, s.Profile.Version}
 	b.wantRoom[key]++
 	if s.moveTo(WantsRoom, b.wantRoom[key]); key.rank != poolMember {
@@ -268,25 +268,25 @@ func (b *begun) noteWantOfRoom(s *Sandbox) {
 }
 
 // hasNoRoomFor keeps one that waits for room from being overtaken by its like, and a person by any job.
-func (b *begun) hasNoRoomFor(s *Sandbox) bool {
+func (b *startCounts) hasNoRoomFor(s *Sandbox) bool {
 	r := s.party().rank
 	for _, other := range b.lacking {
-		if r == job && s.Profile.RuntimeClass == other.Profile.RuntimeClass && s.standsInTheWayOf(other) {
+		if r == job && s.Profile.RuntimeClass == other.Profile.RuntimeClass && s.competesWith(other) {
 			return true
 		}
 	}
 	return r != poolMember && b.wantRoom[roomKey{r, s.Profile.Version}] > 0
 }
 
-// standsInTheWayOf reports whether s takes what the other lacks.
-func (s *Sandbox) standsInTheWayOf(other *Sandbox) bool {
+// competesWith reports whether s takes what the other lacks.
+func (s *Sandbox) competesWith(other *Sandbox) bool {
 	return s.Profile.Spot == other.Profile.Spot && (s.Profile.GPU > 0 || !strings.Contains(other.Status().Lacking, "GPU"))
 }
 
 // hasTurnFor keeps half of the starts for people, and most of them while a seat is taken, since
 // every start slows its node. A pull holds up only those with the same image, who would otherwise
 // all start at its end.
-func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
+func (b *startCounts) hasTurnFor(s *Sandbox, most int) bool {
 	switch {
 	case s.turnParty().rank == person:
 	case b.seated:
@@ -297,8 +297,7 @@ func (b *begun) hasTurnFor(s *Sandbox, most int) bool {
 	return b.starting+b.pulling[s.image()] < most
 }
 
-// reconsider looks at the line again.
-func (f *Fleet) reconsider() {
+func (f *Fleet) recheckLine() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.admit()

@@ -25,7 +25,7 @@ func (s *Sandbox) Log(ctx context.Context, follow bool, write func([]byte) error
 	for {
 		status := s.Status()
 		output, err := s.fleet.Runner.Output(ctx, s.ID)
-		switch gone := errors.Is(err, sandbox.ErrNotRunning) || is[*sandbox.Failure](err); {
+		switch gone := errors.Is(err, sandbox.ErrNotRunning) || isErrorOf[*sandbox.Failure](err); {
 		case gone && status.Reason != nil && status.Reason.Output != "":
 			output = []byte(status.Reason.Output)
 		case gone, err != nil && follow && seen != nil: // its node may be back

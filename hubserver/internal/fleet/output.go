@@ -25,7 +25,7 @@ func (s *Sandbox) keepJobOutput() {
 	ctx, cancel := context.WithTimeout(s.fleet.ctx, patience)
 	defer cancel()
 	var output []byte
-	err := s.persist(ctx, "fetch a job's output", is[*sandbox.Failure], func() (err error) {
+	err := s.retryWhilePresent(ctx, "fetch a job's output", isErrorOf[*sandbox.Failure], func() (err error) {
 		output, err = s.fleet.Runner.Output(ctx, s.ID)
 		return err
 	})

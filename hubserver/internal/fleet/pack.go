@@ -42,7 +42,7 @@ func (s *Sandbox) Pack(ctx context.Context, prepare string, to *tar.Writer, most
 	}()
 	defer output.Close()
 
-	var notes lastWords
+	var notes tailWriter
 	entries, room := 0, most
 	err = readArchive(output, 2*most, func(entry *tar.Header, content io.Reader) error {
 		name := path.Clean(entry.Name)

@@ -12,9 +12,9 @@ import (
 // Provide finds a sandbox for a new seat, which takes its owner's name: one
 // from the warm pool if nobody is overtaken by that, or else a new one.
 func (f *Fleet) Provide(workshop string, p *profile.Profile) (*Sandbox, error) {
-	s, err := f.provide(store.Sandbox{Workshop: workshop}, p)
+	s, err := f.claimOrStart(store.Sandbox{Workshop: workshop}, p)
 	if err == nil && s.Status().State == api.StateRunning {
-		s.equip(false)
+		s.renewCredential(false)
 	}
 	return s, err
 }
@@ -27,10 +27,10 @@ func (f *Fleet) ProvideKernel(use store.Use, p *profile.Profile) (*Sandbox, erro
 	if use.Workspace != "" {
 		return f.StartFor(NewOwner(use.Kind), use, p)
 	}
-	return f.provide(store.Sandbox{Use: use}, p)
+	return f.claimOrStart(store.Sandbox{Use: use}, p)
 }
 
-func (f *Fleet) provide(wanted store.Sandbox, p *profile.Profile) (*Sandbox, error) {
+func (f *Fleet) claimOrStart(wanted store.Sandbox, p *profile.Profile) (*Sandbox, error) {
 	if err := f.Store.CheckRoom(); err != nil {
 		return nil, err
 	}
@@ -57,11 +57,11 @@ func (f *Fleet) claim(workshop string, use store.Use, p *profile.Profile) *Sandb
 	if len(f.pool) == 0 || f.seatsLeft(workshop) <= 0 {
 		return nil
 	}
-	s := f.member(p, use, api.StateRunning)
+	s := f.findPoolMember(p, use, api.StateRunning)
 	if s == nil {
-		s = f.member(p, use, api.StateStarting)
+		s = f.findPoolMember(p, use, api.StateStarting)
 	}
-	if s == nil || f.lastSeatsAreSpokenFor(workshop) {
+	if s == nil || f.lineTakesAllFreeSeats(workshop) {
 		return nil
 	}
 	f.pool = slices.DeleteFunc(f.pool, func(other *Sandbox) bool { return other == s })
@@ -79,21 +79,21 @@ func (f *Fleet) claim(workshop string, use store.Use, p *profile.Profile) *Sandb
 	return s
 }
 
-func (f *Fleet) member(p *profile.Profile, use store.Use, state api.State) *Sandbox {
+func (f *Fleet) findPoolMember(p *profile.Profile, use store.Use, state api.State) *Sandbox {
 	for _, s := range f.pool {
-		if s.Status().State == state && f.fresh(s, p, use) {
+		if s.Status().State == state && f.isCurrentFor(s, p, use) {
 			return s
 		}
 	}
 	return nil
 }
 
-func (f *Fleet) fresh(s *Sandbox, p *profile.Profile, use store.Use) bool {
+func (f *Fleet) isCurrentFor(s *Sandbox, p *profile.Profile, use store.Use) bool {
 	return s.Profile.Name == p.Name && s.poolKey() == keyOf(p, use) && f.newerImage(s) == ""
 }
 
-// lastSeatsAreSpokenFor reports whether those in line will take every free seat.
-func (f *Fleet) lastSeatsAreSpokenFor(workshop string) bool {
+// lineTakesAllFreeSeats reports whether those in line will take every free seat.
+func (f *Fleet) lineTakesAllFreeSeats(workshop string) bool {
 	left := f.seatsLeft(workshop)
 	for _, s := range f.line {
 		if !s.seated && s.Workshop() == workshop {

@@ -43,10 +43,10 @@ func (s *Sandbox) awaitReady() bool {
 			}
 			waited := time.Since(began)
 			if waited > pacedTime {
-				s.stepAsideForApp()
+				s.yieldTurnIfRunning()
 			}
 			if waited > startTimeout {
-				s.giveUp(err)
+				s.stopAsNeverReady(err)
 			}
 			// Pauses in proportion to the wait keep the delay that they add to a twentieth.
 			again = time.After(min(max(waited/20, time.Millisecond), 250*time.Millisecond))
@@ -63,23 +63,23 @@ func (s *Sandbox) awaitReady() bool {
 // probePaced steps aside when the time left is over, since a silent app holds the probe for longer.
 func (s *Sandbox) probePaced(status *Status, left time.Duration) error {
 	if left > 0 {
-		defer time.AfterFunc(left, s.stepAsideForApp).Stop()
+		defer time.AfterFunc(left, s.yieldTurnIfRunning).Stop()
 	} else {
-		s.stepAsideForApp() // in a synctest bubble, timers that are already due can crash the race detector
+		s.yieldTurnIfRunning() // in a synctest bubble, timers that are already due can crash the race detector
 	}
 	return s.probe(status)
 }
 
-func (s *Sandbox) stepAsideForApp() {
+func (s *Sandbox) yieldTurnIfRunning() {
 	if s.Status().Phase == sandbox.Running {
-		s.stepAside()
+		s.yieldTurn()
 	}
 }
 
-// stepAside lets the next in line start while this one waits.
-func (s *Sandbox) stepAside() {
+// yieldTurn lets the next in line start while this one waits.
+func (s *Sandbox) yieldTurn() {
 	if !s.slow.Swap(true) {
-		s.fleet.reconsider()
+		s.fleet.recheckLine()
 	}
 }
 
@@ -130,7 +130,7 @@ func (s *Sandbox) get(ctx context.Context, path string, header http.Header) (*ht
 	return transport.RoundTrip(req)
 }
 
-func (s *Sandbox) giveUp(last error) {
+func (s *Sandbox) stopAsNeverReady(last error) {
 	reason := NeverReady.because(fmt.Sprintf(
 		"It was not ready after %v (%v). An app must listen on $PORT, and in a container on all addresses.", startTimeout, last))
 	if output, err := s.fleet.Runner.Output(s.ctx, s.ID); err == nil {

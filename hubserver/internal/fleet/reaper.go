@@ -42,7 +42,7 @@ func (s *Sandbox) idleAt() time.Time {
 // EndsAt returns when the sandbox ends whatever it is doing: after its lifetime,
 // or with its workshop. It is the zero time if there is no such end.
 func (s *Sandbox) EndsAt() time.Time {
-	at := shift(s.lifetimeEnd(), s.fleet.step())
+	at := shift(s.lifetimeEnd(), s.fleet.wallClockOffset())
 	if w, err := s.fleet.Catalog.Workshop(s.Workshop()); err == nil && w.ClosesAt != nil && (at.IsZero() || w.ClosesAt.Before(at)) {
 		return *w.ClosesAt
 	}

@@ -14,7 +14,7 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		return
 	}
 	if (s.Status().Phase == sandbox.Pulling) != (seen.Phase == sandbox.Pulling) {
-		defer f.reconsider()
+		defer f.recheckLine()
 	}
 	s.update(func(next *Status) {
 		if seen.Phase != sandbox.Ended {
@@ -29,7 +29,7 @@ func (f *Fleet) observe(seen sandbox.Status) {
 		s.beginStop(s.reasonFor(seen.Failure))
 		return
 	}
-	s.holdUp(func(next *Status) { next.Lacking = seen.Lacking })
+	s.updateWait(func(next *Status) { next.Lacking = seen.Lacking })
 }
 
 // stopOrphan removes a sandbox of this hub's that nobody owns: the hub died

@@ -39,7 +39,7 @@ func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.
 
 // Run runs a command that must succeed.
 func (s *Sandbox) Run(ctx context.Context, cmd sandbox.Command) error {
-	var said lastWords
+	var said tailWriter
 	cmd.Stderr = &said
 	code, err := s.Exec(ctx, cmd)
 	if err == nil && code != 0 {
@@ -48,10 +48,10 @@ func (s *Sandbox) Run(ctx context.Context, cmd sandbox.Command) error {
 	return err
 }
 
-type lastWords string
+type tailWriter string
 
-func (w *lastWords) Write(p []byte) (int, error) {
-	*w = lastWords(tail(string(*w)+string(p), keptOutput))
+func (w *tailWriter) Write(p []byte) (int, error) {
+	*w = tailWriter(tail(string(*w)+string(p), keptOutput))
 	return len(p), nil
 }
 
@@ -114,9 +114,9 @@ func (b *boundedWriter) Write(p []byte) (n int, err error) {
 // nodePatience outlasts an upgrade of a node's agent, or an operator's look at an alert.
 const nodePatience = 10 * time.Minute
 
-// persist calls try until it succeeds, the sandbox turns out to be gone, or ctx ends.
+// retryWhilePresent calls try until it succeeds, the sandbox turns out to be gone, or ctx ends.
 // A failure that lasting picks out gets three tries. The error is the last try's.
-func (s *Sandbox) persist(ctx context.Context, what string, lasting func(error) bool, try func() error) error {
+func (s *Sandbox) retryWhilePresent(ctx context.Context, what string, lasting func(error) bool, try func() error) error {
 	failures, last := 0, errors.New("its node did not answer in time")
 	s.fleet.retry(ctx, what, func() error {
 		err := try()
@@ -134,7 +134,7 @@ func (s *Sandbox) persist(ctx context.Context, what string, lasting func(error) 
 	return last
 }
 
-func is[E error](err error) bool {
+func isErrorOf[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }

@@ -107,7 +107,7 @@ func (s *Sandbox) AwaitRunning(ctx context.Context) error {
 	} else if !status.Live() {
 		return errors.New(strings.TrimSpace(status.Reason.Detail + "\n" + status.Reason.Output))
 	}
-	s.equip(false)
+	s.renewCredential(false)
 	return s.save()
 }
 

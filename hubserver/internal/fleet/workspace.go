@@ -96,12 +96,12 @@ func (s *Sandbox) unpack(archive *os.File) error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, nodePatience)
 	defer cancel()
-	err := s.persist(ctx, "restore a workspace", is[*ExitError], func() error {
+	err := s.retryWhilePresent(ctx, "restore a workspace", isErrorOf[*ExitError], func() error {
 		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
 		defer cancel()
 		return s.Run(ctx, sandbox.Command{Args: []string{"tar", "-xmf", "-"}, Stdin: content()})
 	})
-	if damage != nil && (err == nil || is[*ExitError](err)) {
+	if damage != nil && (err == nil || isErrorOf[*ExitError](err)) {
 		return damage
 	}
 	return err
@@ -118,7 +118,7 @@ func (s *Sandbox) saveWorkspace() {
 	ctx, cancel := context.WithTimeout(f.ctx, nodePatience)
 	defer cancel()
 	var lacking string
-	err := s.persist(ctx, "save a workspace", isLastingFailureToSave, func() error {
+	err := s.retryWhilePresent(ctx, "save a workspace", isLastingFailureToSave, func() error {
 		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
 		defer cancel()
 		return replaceFile(f.Config.WorkspaceArchive(w.Name), func(file io.Writer) (err error) {
@@ -149,5 +149,5 @@ func (s *Sandbox) saveWorkspace() {
 }
 
 func isLastingFailureToSave(err error) bool {
-	return is[*ExitError](err) || errors.Is(err, errNotWhole) || errors.Is(err, ErrTooLarge)
+	return isErrorOf[*ExitError](err) || errors.Is(err, errNotWhole) || errors.Is(err, ErrTooLarge)
 }

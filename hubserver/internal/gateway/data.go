@@ -29,7 +29,7 @@ func (g *Gateway) query(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox
 	}
 }
 
-type exchanged struct {
+type tokenExchangeAnswer struct {
 	Token     string `json:"access_token"`
 	Issued    string `json:"issued_token_type"`
 	Type      string `json:"token_type"`
@@ -40,7 +40,7 @@ type exchanged struct {
 func (g *Gateway) storageToken(w http.ResponseWriter, r *http.Request) {
 	if s := g.caller(r, fleet.Secret, r.PostFormValue("subject_token")); s != nil {
 		if c := s.Status().Credential; c != nil && c.AccessToken != "" && time.Until(c.Expires) > 0 {
-			answer(w, http.StatusOK, exchanged{c.AccessToken, "urn:ietf:params:oauth:token-type:access_token", "Bearer", int(time.Until(c.Expires).Seconds())})
+			answer(w, http.StatusOK, tokenExchangeAnswer{c.AccessToken, "urn:ietf:params:oauth:token-type:access_token", "Bearer", int(time.Until(c.Expires).Seconds())})
 			return
 		}
 	}

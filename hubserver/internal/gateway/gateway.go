@@ -29,10 +29,10 @@ type Gateway struct {
 // the hub's pages issue.
 func New(f *fleet.Fleet, notebooks *compute.Service, sql *queries.Service, codes *auth.Tickets) *Gateway {
 	g := &Gateway{fleet: f, compute: notebooks, queries: sql, codes: codes, routes: http.NewServeMux()}
-	g.routes.HandleFunc("GET /hub/api/sandbox", g.known(fleet.Secret, func(w http.ResponseWriter, _ *http.Request, s *fleet.Sandbox) {
+	g.routes.HandleFunc("GET /hub/api/sandbox", g.requireToken(fleet.Secret, func(w http.ResponseWriter, _ *http.Request, s *fleet.Sandbox) {
 		answer(w, http.StatusOK, identity{ID: s.ID, Owner: s.Owner, Profile: s.Profile.Name})
 	}))
-	g.routes.HandleFunc("POST /hub/api/query", g.known(fleet.Secret, g.query))
+	g.routes.HandleFunc("POST /hub/api/query", g.requireToken(fleet.Secret, g.query))
 	g.routes.HandleFunc("POST "+cloud.TokenPath, g.storageToken)
 	g.addJupyterHubRoutes()
 	return g
@@ -56,8 +56,8 @@ func (g *Gateway) Refused(id, destination string) {
 	}
 }
 
-// known lets a request through if it has one of the calling sandbox's tokens.
-func (g *Gateway) known(purpose fleet.Purpose, next func(http.ResponseWriter, *http.Request, *fleet.Sandbox)) http.HandlerFunc {
+// requireToken lets a request through if it has one of the calling sandbox's tokens.
+func (g *Gateway) requireToken(purpose fleet.Purpose, next func(http.ResponseWriter, *http.Request, *fleet.Sandbox)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if s := g.caller(r, purpose, auth.Bearer(r)); s != nil {
 			next(w, r, s)

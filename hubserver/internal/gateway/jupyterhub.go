@@ -22,7 +22,7 @@ func (g *Gateway) addJupyterHubRoutes() {
 	g.routes.HandleFunc("GET /hub/api/{$}", tellVersion)
 	g.routes.HandleFunc("POST /hub/api/oauth2/token", g.token)
 	g.routes.HandleFunc("GET /hub/api/user", g.user)
-	g.routes.HandleFunc("POST /hub/api/users/{name}/activity", g.known(fleet.Secret, activity))
+	g.routes.HandleFunc("POST /hub/api/users/{name}/activity", g.requireToken(fleet.Secret, activity))
 }
 
 type grant struct {

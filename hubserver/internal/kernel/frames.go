@@ -42,7 +42,7 @@ type boundedConn struct {
 	scratch [9]byte
 }
 
-func bound(conn net.Conn) *boundedConn {
+func newBoundedConn(conn net.Conn) *boundedConn {
 	return &boundedConn{Conn: conn, in: bufio.NewReader(conn), left: greetingSize}
 }
 

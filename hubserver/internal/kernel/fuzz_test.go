@@ -16,7 +16,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add(frame(moreFrames, MaxMessage+1, []byte("cut")))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		sent := append(make([]byte, greetingSize), stream...)
-		passed, _ := io.ReadAll(bound(readOnly{Reader: iotest.OneByteReader(bytes.NewReader(sent))}))
+		passed, _ := io.ReadAll(newBoundedConn(readOnly{Reader: iotest.OneByteReader(bytes.NewReader(sent))}))
 		if len(stream) <= MaxMessage && !bytes.HasPrefix(sent, passed) {
 			t.Fatalf("passed on %x", passed)
 		}

@@ -95,7 +95,7 @@ func TestSoundFramesPassUnchanged(t *testing.T) {
 		for _, frames := range rapid.SliceOf(rapid.SliceOfN(rapid.SliceOf(rapid.Byte()), 1, 5)).Draw(t, "messages") {
 			sent = append(sent, wire(frames)...)
 		}
-		if got, err := io.ReadAll(bound(readOnly{Reader: bytes.NewReader(sent)})); err != nil || !bytes.Equal(got, sent) {
+		if got, err := io.ReadAll(newBoundedConn(readOnly{Reader: bytes.NewReader(sent)})); err != nil || !bytes.Equal(got, sent) {
 			t.Fatalf("got %x, %v", got, err)
 		}
 	})

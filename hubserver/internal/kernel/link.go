@@ -50,9 +50,9 @@ func Dial(ctx context.Context, dial Dialer, key string) (*Link, error) {
 			if err != nil {
 				return err
 			}
-			s.conn = bound(conn)
+			s.conn = newBoundedConn(conn)
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			return s.greet(channel)
+			return s.handshake(channel)
 		})
 	}
 	if err := dialing.Wait(); err != nil {
@@ -62,15 +62,15 @@ func Dial(ctx context.Context, dial Dialer, key string) (*Link, error) {
 	return l, nil
 }
 
-// survive is deferred around the library, which trusts the lengths inside a command.
-func survive(err *error) {
+// recoverAsError is deferred around the library, which trusts the lengths inside a command.
+func recoverAsError(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%w: %v", ErrHostile, cause)
 	}
 }
 
-func (s *socket) greet(channel Channel) (err error) {
-	defer survive(&err)
+func (s *socket) handshake(channel Channel) (err error) {
+	defer recoverAsError(&err)
 	_ = s.conn.SetDeadline(time.Now().Add(ioTimeout))
 	defer func() { _ = s.conn.SetDeadline(time.Time{}) }()
 	if channel != IOPub {
@@ -140,7 +140,7 @@ func (s *socket) receive(channel Channel, key string, handle func(*Message)) err
 }
 
 func (s *socket) next() (frames [][]byte, err error) {
-	defer survive(&err)
+	defer recoverAsError(&err)
 	received, err := s.zmq.RecvMsg()
 	return received.Frames, err
 }

@@ -55,13 +55,13 @@ func Handler(service *compute.Service) http.Handler {
 	})
 	withKernel("DELETE /api/kernels/{id}", func(w http.ResponseWriter, _ *http.Request, by compute.Caller, n *compute.Notebook) error {
 		n.Stop(by)
-		return done(w, n.CloseKernel())
+		return answerNoContent(w, n.CloseKernel())
 	})
 	withKernel("POST /api/kernels/{id}/interrupt", func(w http.ResponseWriter, _ *http.Request, _ compute.Caller, n *compute.Notebook) error {
-		return done(w, n.Interrupt())
+		return answerNoContent(w, n.Interrupt())
 	})
 	withKernel("POST /api/kernels/{id}/restart", func(w http.ResponseWriter, r *http.Request, by compute.Caller, n *compute.Notebook) error {
-		if err := patiently(r, func(ctx context.Context) error { return n.Restart(ctx, by) }); err != nil {
+		if err := startAndWaitBriefly(r, func(ctx context.Context) error { return n.Restart(ctx, by) }); err != nil {
 			return err
 		}
 		return answer(w, http.StatusOK, n.KernelModel())
@@ -77,7 +77,7 @@ func answer[T any](w http.ResponseWriter, status int, body T) error {
 	return nil
 }
 
-func done(w http.ResponseWriter, err error) error {
+func answerNoContent(w http.ResponseWriter, err error) error {
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}
@@ -92,7 +92,7 @@ func writeError(w http.ResponseWriter, err error) {
 	_ = answer(w, status, map[string]string{"reason": err.Error(), "message": err.Error()})
 }
 
-func patiently(r *http.Request, start func(context.Context) error) error {
+func startAndWaitBriefly(r *http.Request, start func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(r.Context(), startPatience)
 	defer cancel()
 	if err := start(ctx); ctx.Err() == nil {
@@ -179,7 +179,7 @@ func (g gateway) start(w http.ResponseWriter, r *http.Request, by compute.Caller
 	if err != nil {
 		return err
 	}
-	if err := patiently(r, n.Start); err != nil {
+	if err := startAndWaitBriefly(r, n.Start); err != nil {
 		return cmp.Or(n.CloseKernel(), err)
 	}
 	return answer(w, http.StatusCreated, n.KernelModel())

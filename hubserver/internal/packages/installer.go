@@ -61,7 +61,7 @@ func (i *Installer) Ensure(ctx context.Context, use store.Use, p *profile.Profil
 	}
 	digest := digestOf(i.fleet.ImageID(ctx, p), use.Packages)
 	done := i.work.DoChan(digest, func() (any, error) {
-		if i.renew(digest) {
+		if i.touchIfComplete(digest) {
 			return digest, nil
 		}
 		return i.install(digest, use, p)
@@ -74,9 +74,9 @@ func (i *Installer) Ensure(ctx context.Context, use store.Use, p *profile.Profil
 	}
 }
 
-// renew reports whether an environment is complete. Its archive is written
+// touchIfComplete reports whether an environment is complete. Its archive is written
 // last, and gets its name only when it is whole.
-func (i *Installer) renew(digest string) bool {
+func (i *Installer) touchIfComplete(digest string) bool {
 	return os.Chtimes(i.fleet.Config.EnvironmentArchive(digest), time.Now(), time.Now()) == nil
 }
 
@@ -119,7 +119,7 @@ func (i *Installer) install(digest string, asker store.Use, p *profile.Profile) 
 }
 
 func (i *Installer) write(digest string, box *fleet.Sandbox, packages []string) error {
-	if i.renew(digest) {
+	if i.touchIfComplete(digest) {
 		return nil
 	}
 	run := func(script, input, output string, most int64) error {
@@ -135,7 +135,7 @@ func (i *Installer) write(digest string, box *fleet.Sandbox, packages []string) 
 func (i *Installer) Prune() (err error) {
 	for _, s := range i.fleet.All() {
 		if digest := s.Use().Environment; digest != "" {
-			i.renew(digest)
+			i.touchIfComplete(digest)
 		}
 	}
 	dir := i.fleet.Config.EnvironmentsDir()

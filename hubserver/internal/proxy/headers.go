@@ -38,13 +38,13 @@ func filterResponse(h http.Header) {
 		delete(h, name)
 	}
 	if cookies, ok := h["Set-Cookie"]; ok {
-		h["Set-Cookie"] = slices.DeleteFunc(cookies, reachesTooFar)
+		h["Set-Cookie"] = slices.DeleteFunc(cookies, isForbiddenCookie)
 	}
 }
 
-// reachesTooFar does not use http.ParseSetCookie, which rejects or skips much
+// isForbiddenCookie does not use http.ParseSetCookie, which rejects or skips much
 // that browsers accept.
-func reachesTooFar(setCookie string) bool {
+func isForbiddenCookie(setCookie string) bool {
 	pair, attributes, _ := strings.Cut(setCookie, ";")
 	for attribute := range strings.SplitSeq(attributes, ";") {
 		name, _, _ := strings.Cut(attribute, "=")

@@ -67,7 +67,7 @@ func (p *pool) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (p *pool) exchange(c *pooledConn, r *http.Request) (*http.Response, error) {
 	detach := context.AfterFunc(r.Context(), func() { _ = c.Close() })
-	resp, err := c.ask(r)
+	resp, err := c.sendAndReadHead(r)
 	if err != nil {
 		detach()
 		_ = c.Close()
@@ -77,7 +77,7 @@ func (p *pool) exchange(c *pooledConn, r *http.Request) (*http.Response, error) 
 	return resp, nil
 }
 
-func (c *pooledConn) ask(r *http.Request) (*http.Response, error) {
+func (c *pooledConn) sendAndReadHead(r *http.Request) (*http.Response, error) {
 	watching := c.watcher != nil && !c.watcher.Stop()
 	if err := errors.Join(r.Write(c.out), c.out.Flush()); err != nil {
 		return nil, err

@@ -100,7 +100,7 @@ func (all *Seats) join(e Entrant, profileName string) (Login, error) {
 	if w.Locked {
 		return Login{}, apierr.New(http.StatusForbidden, "The workshop %s takes no new participants just now. Ask your instructor.", w.Name)
 	}
-	p := named(all.Choices(w, e.Identity.Groups), profileName)
+	p := profileNamed(all.Choices(w, e.Identity.Groups), profileName)
 	if p == nil {
 		return Login{}, notOnOffer(profileName)
 	}
@@ -164,7 +164,7 @@ func (all *Seats) openWorkshop(name string) (api.Workshop, error) {
 	return w, nil
 }
 
-func named(profiles []*profile.Profile, name string) *profile.Profile {
+func profileNamed(profiles []*profile.Profile, name string) *profile.Profile {
 	if at := slices.IndexFunc(profiles, func(p *profile.Profile) bool { return p.Name == name }); at >= 0 {
 		return profiles[at]
 	}

@@ -112,7 +112,7 @@ func (s *Seat) restart(id, profileName string, byOwner bool) (*fleet.Sandbox, er
 	}
 	next := s.NextProfile()
 	if profileName != "" {
-		next = named(s.Choices(), profileName)
+		next = profileNamed(s.Choices(), profileName)
 	}
 	if next == nil {
 		return nil, notOnOffer(profileName)
@@ -142,7 +142,7 @@ func (s *Seat) NextProfile() *profile.Profile {
 	if len(choices) == 0 || current == nil {
 		return nil
 	}
-	if same := named(choices, current.Profile.Name); same != nil {
+	if same := profileNamed(choices, current.Profile.Name); same != nil {
 		return same
 	}
 	return choices[0]

@@ -93,9 +93,9 @@ func (r *reserve) refill() error {
 	return nil
 }
 
-// drawOn repeats a write that finds the disk full, each time with a little more
+// retryWithRoom repeats a write that finds the disk full, each time with a little more
 // room. Whatever filled the disk would take the whole reserve if it came free at once.
-func (r *reserve) drawOn(write func() error) error {
+func (r *reserve) retryWithRoom(write func() error) error {
 	for {
 		if err := write(); !isFull(err) {
 			return err

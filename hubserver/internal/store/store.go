@@ -75,7 +75,7 @@ func (s *Store) open(dir string) error {
 	if s.db, err = connect(path, "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"); err != nil {
 		return err
 	}
-	if err := s.reserve.drawOn(s.migrate); err != nil {
+	if err := s.reserve.retryWithRoom(s.migrate); err != nil {
 		return err
 	}
 	if s.readers, err = connect(path, "&_pragma=query_only(true)"); err != nil {
@@ -129,7 +129,7 @@ func (s *Store) Close() error {
 
 // exec writes even to a full disk, for as long as the reserve lasts.
 func (s *Store) exec(statement string, args ...any) error {
-	err := s.reserve.drawOn(func() error {
+	err := s.reserve.retryWithRoom(func() error {
 		_, err := s.db.Exec(statement, args...)
 		if isFull(err) {
 			// Once the log is copied to the database, SQLite writes over it instead of growing it.

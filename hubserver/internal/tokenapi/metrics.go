@@ -25,18 +25,18 @@ func (a *API) metrics() http.Handler {
 	a.Metrics.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		census{a},
+		hubCollector{a},
 	)
 	if a.Fleet.HasNodes() {
-		a.Metrics.MustRegister(nodeCensus{a})
+		a.Metrics.MustRegister(nodeCollector{a})
 	}
 	return promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
 }
 
-// census counts when it is asked, so nothing has to keep gauges up to date.
-type census struct{ *API }
+// hubCollector counts when it is asked, so nothing has to keep gauges up to date.
+type hubCollector struct{ *API }
 
-func (census) Describe(out chan<- *prometheus.Desc) {
+func (hubCollector) Describe(out chan<- *prometheus.Desc) {
 	out <- seatsMetric
 	out <- poolMetric
 	out <- sandboxesMetric
@@ -45,7 +45,7 @@ func (census) Describe(out chan<- *prometheus.Desc) {
 	out <- unmetCPUMetric
 }
 
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (c hubCollector) Collect(out chan<- prometheus.Metric) {
 	seats := map[string]float64{}
 	for _, s := range c.Seats.List() {
 		seats[s.Workshop]++
@@ -72,7 +72,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 }
 
 // collectUnmet gives a zero for each profile, which an autoscaler needs in order to scale down.
-func (c census) collectUnmet(out chan<- prometheus.Metric) {
+func (c hubCollector) collectUnmet(out chan<- prometheus.Metric) {
 	type demand struct{ count, memory, cores float64 }
 	byProfile := map[string]demand{}
 	for _, p := range c.Catalog.Profiles() {

@@ -25,16 +25,16 @@ var (
 	diskMetric      = describeByNode("disk_bytes", "The disk of a node's Docker.", "kind")
 )
 
-// nodeCensus asks the cluster at each scrape.
-type nodeCensus struct{ *API }
+// nodeCollector asks the cluster at each scrape.
+type nodeCollector struct{ *API }
 
-func (nodeCensus) Describe(out chan<- *prometheus.Desc) {
+func (nodeCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{clusterMetric, nodeStateMetric, runtimeMetric, lackMetric, countMetric, coresMetric, memoryMetric, diskMetric} {
 		out <- desc
 	}
 }
 
-func (c nodeCensus) Collect(out chan<- prometheus.Metric) {
+func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}

@@ -90,8 +90,8 @@ func streamRoute[In, Out any](a *API, pattern, summary, mediaType string, handle
 			err = handle(c, in)
 		}
 		if err != nil {
-			refusal, _ := errors.AsType[huma.StatusError](a.explain(err))
-			problem(w, refusal.GetStatus(), refusal.Error())
+			refusal, _ := errors.AsType[huma.StatusError](a.withStatus(err))
+			writeProblem(w, refusal.GetStatus(), refusal.Error())
 		}
 	})
 }

@@ -33,7 +33,7 @@ func route[In, Out any](a *API, pattern, summary string, handle func(context.Con
 	huma.Register(a.spec, operation(pattern, summary), func(ctx context.Context, in *In) (*answer[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {
-			return nil, a.explain(err)
+			return nil, a.withStatus(err)
 		}
 		return &answer[Out]{out}, nil
 	})
@@ -48,7 +48,7 @@ func listRoute[T any](a *API, pattern, summary string, list func() []T) {
 func deleteRoute(a *API, pattern, summary string, remove func(ctx context.Context, name string) error) {
 	huma.Register(a.spec, operation(pattern, summary), func(ctx context.Context, in *named) (*struct{}, error) {
 		if err := remove(ctx, in.Name); err != nil {
-			return nil, a.explain(err)
+			return nil, a.withStatus(err)
 		}
 		return nil, nil
 	})

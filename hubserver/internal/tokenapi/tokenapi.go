@@ -85,7 +85,7 @@ func (a *API) Handler(base string) http.Handler {
 	})
 	routes.Handle("GET /metrics", a.metrics())
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		problem(w, http.StatusNotFound, "The API has no route "+r.Method+" "+r.URL.Path+". See /api/openapi.json.")
+		writeProblem(w, http.StatusNotFound, "The API has no route "+r.Method+" "+r.URL.Path+". See /api/openapi.json.")
 	})
 
 	mux := http.NewServeMux()
@@ -116,16 +116,16 @@ func (a *API) guard(next http.Handler) http.Handler {
 			user := a.Tokens.WithSecret(secret)
 			if user == nil {
 				w.Header().Set("WWW-Authenticate", "Bearer")
-				problem(w, http.StatusUnauthorized, "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN, or a user's token, as Authorization: Bearer.")
+				writeProblem(w, http.StatusUnauthorized, "The token is missing or wrong. Send the hub's SANDHUB_API_TOKEN, or a user's token, as Authorization: Bearer.")
 				return
 			} else if !strings.HasPrefix(r.URL.EscapedPath(), computePrefix) {
-				problem(w, http.StatusForbidden, "A user's token works only under "+computePrefix+".")
+				writeProblem(w, http.StatusForbidden, "A user's token works only under "+computePrefix+".")
 				return
 			}
 			charged, lease := a.Budget.Admit(r, &user.Account)
 			if lease == nil {
 				w.Header().Set("Retry-After", "1")
-				problem(w, errSpent.Status, errSpent.Detail)
+				writeProblem(w, errSpent.Status, errSpent.Detail)
 				return
 			}
 			defer lease.Close()
@@ -143,14 +143,13 @@ func (a *API) guard(next http.Handler) http.Handler {
 
 var errSpent = &api.Error{Status: http.StatusTooManyRequests, Detail: "This token has too many open requests, or too large ones. Wait for some."}
 
-func problem(w http.ResponseWriter, status int, detail string) {
+func writeProblem(w http.ResponseWriter, status int, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(api.Error{Status: status, Detail: detail})
 }
 
-// explain gives an error its status.
-func (a *API) explain(err error) error {
+func (a *API) withStatus(err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return huma.NewError(refusal.Status, refusal.Detail)
 	}

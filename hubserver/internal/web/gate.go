@@ -15,16 +15,16 @@ import (
 func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
 	name, rest, hasSlash := strings.Cut(path, "/")
 	held := s.holderOf(r)
-	if s.letIn(w, r, held, name) {
-		s.charged(w, r, held, func(r *http.Request) { s.letThrough(w, r, held, rest, hasSlash) })
+	if s.checkAccess(w, r, held, name) {
+		s.serveOnSeatBudget(w, r, held, func(r *http.Request) { s.forwardToSandbox(w, r, held, rest, hasSlash) })
 	}
 }
 
-// letThrough takes the owner's request on to the sandbox, if that runs.
-func (s *Site) letThrough(w http.ResponseWriter, r *http.Request, held holder, rest string, hasSlash bool) {
+// forwardToSandbox takes the owner's request on to the sandbox, if that runs.
+func (s *Site) forwardToSandbox(w http.ResponseWriter, r *http.Request, held holder, rest string, hasSlash bool) {
 	box := held.Sandbox()
 	if box == nil {
-		s.turnAway(w, r)
+		s.askForLogin(w, r)
 		return
 	}
 	if !hasSlash {
@@ -33,12 +33,12 @@ func (s *Site) letThrough(w http.ResponseWriter, r *http.Request, held holder, r
 	}
 	if wantsPage(r) {
 		s.giveSessionID(w, r)
-		box = s.revived(held, box)
+		box = s.restartIfOwnerWasAway(held, box)
 		box.Visited()
 	} else if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions {
 		box.Sent()
 	}
-	if status := settle(r, box); status.State != api.StateRunning {
+	if status := awaitQuickStart(r, box); status.State != api.StateRunning {
 		s.notRunning(w, r, box, status)
 		return
 	}
@@ -51,16 +51,16 @@ func (s *Site) letThrough(w http.ResponseWriter, r *http.Request, held holder, r
 	}
 }
 
-// letIn reports whether a request may go on to the named seat's sandbox, and
+// checkAccess reports whether a request may go on to the named seat's sandbox, and
 // answers it if not.
-func (s *Site) letIn(w http.ResponseWriter, r *http.Request, held holder, name string) bool {
+func (s *Site) checkAccess(w http.ResponseWriter, r *http.Request, held holder, name string) bool {
 	host, owns := s.seatOfHost(r), held.Seat != nil && held.Name == name
 	switch {
 	case !owns && host == name && wantsPage(r):
 		// The hub's origin has the owner's cookie, if anybody has.
 		pages.Redirect(w, r, s.Config.URL.Scheme+"://"+s.Config.URL.Host+r.URL.RequestURI())
 	case !owns:
-		s.turnAway(w, r)
+		s.askForLogin(w, r)
 	case s.Config.SandboxDomain != "" && host == "":
 		pages.Redirect(w, r, s.seatOrigin(name)+s.entryPath(grant{Seat: name, Owner: held.Holding(), Next: r.URL.RequestURI()}))
 	case s.crossOrigin.Check(r) != nil || (r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != s.origin(r)) || fromAnotherSeat(r, host):
@@ -77,9 +77,9 @@ func fromAnotherSeat(r *http.Request, host string) bool {
 	return host != "" && r.Header.Get("Sec-Fetch-Site") == "same-site" && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-// revived starts a new sandbox for an owner who is back, if the last one ended
+// restartIfOwnerWasAway starts a new sandbox for an owner who is back, if the last one ended
 // only because they were away.
-func (s *Site) revived(held holder, box *fleet.Sandbox) *fleet.Sandbox {
+func (s *Site) restartIfOwnerWasAway(held holder, box *fleet.Sandbox) *fleet.Sandbox {
 	reason := box.Status().Reason
 	if held.visiting || reason == nil || (reason.Cause != string(fleet.Idle) && reason.Cause != string(fleet.LeftLine)) {
 		return box
@@ -95,7 +95,7 @@ func (s *Site) revived(held holder, box *fleet.Sandbox) *fleet.Sandbox {
 // page. A start that is quicker shows none.
 const patience = time.Second
 
-func settle(r *http.Request, box *fleet.Sandbox) *fleet.Status {
+func awaitQuickStart(r *http.Request, box *fleet.Sandbox) *fleet.Status {
 	status := box.Status()
 	if status.State != api.StateStarting {
 		return status

@@ -53,7 +53,7 @@ func (s *Site) holderOf(r *http.Request) holder {
 // VisitURL returns a link, good once, that gives an admin's browser access to a
 // seat's sandbox. r is the admin's request.
 func (s *Site) VisitURL(r *http.Request, held *seat.Seat) string {
-	g := grant{Seat: held.Name, Visiting: true, Next: s.landing(held)}
+	g := grant{Seat: held.Name, Visiting: true, Next: s.landingPath(held)}
 	if s.Config.SandboxDomain != "" {
 		return s.seatOrigin(held.Name) + s.entryPath(g)
 	}
@@ -86,27 +86,27 @@ func (s *Site) enter(w http.ResponseWriter, r *http.Request) {
 	pages.Redirect(w, r, next)
 }
 
-// seated turns away a browser that holds no seat.
-func (s *Site) seated(next func(http.ResponseWriter, *http.Request, holder)) http.HandlerFunc {
+// requireSeat turns away a browser that holds no seat.
+func (s *Site) requireSeat(next func(http.ResponseWriter, *http.Request, holder)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if held := s.holderOf(r); held.Seat == nil {
-			s.turnAway(w, r)
+			s.askForLogin(w, r)
 		} else {
-			s.charged(w, r, held, func(r *http.Request) { next(w, r, held) })
+			s.serveOnSeatBudget(w, r, held, func(r *http.Request) { next(w, r, held) })
 		}
 	}
 }
 
-// charged serves a request at the seat's expense, for as long as it takes.
-func (s *Site) charged(w http.ResponseWriter, r *http.Request, held holder, serve func(*http.Request)) {
+// serveOnSeatBudget serves a request at the seat's expense, for as long as it takes.
+func (s *Site) serveOnSeatBudget(w http.ResponseWriter, r *http.Request, held holder, serve func(*http.Request)) {
 	if !held.Enter() {
-		tooMany(w)
+		refuseOverBudget(w)
 		return
 	}
 	defer held.Leave()
 	r, lease := s.Budget.Admit(r, &held.Account)
 	if lease == nil {
-		tooMany(w)
+		refuseOverBudget(w)
 		return
 	}
 	defer lease.Close()
@@ -114,12 +114,12 @@ func (s *Site) charged(w http.ResponseWriter, r *http.Request, held holder, serv
 	serve(r)
 }
 
-func tooMany(w http.ResponseWriter) {
+func refuseOverBudget(w http.ResponseWriter) {
 	w.Header().Set("Retry-After", "1")
 	http.Error(w, "This seat has too many open requests, or too large ones. Close some tabs, and try again.", http.StatusTooManyRequests)
 }
 
-func (s *Site) turnAway(w http.ResponseWriter, r *http.Request) {
+func (s *Site) askForLogin(w http.ResponseWriter, r *http.Request) {
 	if wantsPage(r) {
 		s.toLogin(w, r)
 		return
@@ -133,8 +133,8 @@ func wantsPage(r *http.Request) bool {
 	return mode == "navigate" || (mode == "" && r.Header.Get("Upgrade") == "" && strings.Contains(r.Header.Get("Accept"), "text/html"))
 }
 
-// landing is where a seat's owner starts.
-func (s *Site) landing(held *seat.Seat) string {
+// landingPath is where a seat's owner starts.
+func (s *Site) landingPath(held *seat.Seat) string {
 	prefix := s.userPath + held.Name + "/"
 	if box := held.Sandbox(); box != nil && box.Profile.App != nil {
 		return prefix + box.Profile.App.StartPath

@@ -68,12 +68,12 @@ type homeView struct {
 func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
 	box := held.Sandbox()
 	if box == nil {
-		s.turnAway(w, r)
+		s.askForLogin(w, r)
 		return
 	}
 	status := box.Status()
 	view := homeView{
-		Seat: held.Name, Workshop: held.Workshop, Visiting: held.visiting, Landing: s.landing(held.Seat),
+		Seat: held.Name, Workshop: held.Workshop, Visiting: held.visiting, Landing: s.landingPath(held.Seat),
 		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Runner.Abilities().Isolates,
 	}
 	if view.Live {
@@ -118,7 +118,7 @@ func (s *Site) restart(w http.ResponseWriter, r *http.Request, held holder) {
 	}
 	next := r.PostFormValue("next")
 	if !strings.HasPrefix(next, box.Prefix) || strings.Contains(next, "..") {
-		next = s.landing(held.Seat)
+		next = s.landingPath(held.Seat)
 	}
 	pages.Redirect(w, r, next)
 }

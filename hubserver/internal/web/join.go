@@ -15,9 +15,9 @@ import (
 	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
-// A pass is a login that has no seat yet: its workshop has not opened, or it
+// A pendingLogin is a login that has no seat yet: its workshop has not opened, or it
 // has a profile to choose. From here on, nothing depends on how they logged in.
-type pass struct {
+type pendingLogin struct {
 	seat.Entrant
 	Next string `json:"next,omitempty"`
 
@@ -27,13 +27,13 @@ type pass struct {
 
 const passLife = 24 * time.Hour
 
-func (s *Site) sealOf(w api.Workshop) string {
+func (s *Site) keyFingerprint(w api.Workshop) string {
 	signed := s.Signer.Sign("key "+workshop.FoldKey(*w.Key), "")
 	return signed[:16]
 }
 
 // admit follows every successful login.
-func (s *Site) admit(w http.ResponseWriter, r *http.Request, p pass) {
+func (s *Site) admit(w http.ResponseWriter, r *http.Request, p pendingLogin) {
 	found, err := s.Catalog.Workshop(p.Workshop)
 	if err != nil {
 		s.failed(w, err)
@@ -50,13 +50,13 @@ func (s *Site) admit(w http.ResponseWriter, r *http.Request, p pass) {
 	p.Identity.Groups = slices.DeleteFunc(p.Identity.Groups, func(group string) bool {
 		return !slices.ContainsFunc(s.Catalog.Profiles(), func(p *profile.Profile) bool { return slices.Contains(p.Spec.AllowedGroups, group) })
 	})
-	p.Nonce, p.Seal = cmp.Or(p.Nonce, rand.Text()), s.sealOf(found)
+	p.Nonce, p.Seal = cmp.Or(p.Nonce, rand.Text()), s.keyFingerprint(found)
 	s.passCookie.Set(w, auth.Seal(s.Signer, "pass", passLife, p))
 	pages.Redirect(w, r, s.Pages.Base+"/hub/join")
 }
 
 // tryToJoin answers the request, unless the entrant has to wait or to choose.
-func (s *Site) tryToJoin(w http.ResponseWriter, r *http.Request, found api.Workshop, p pass) bool {
+func (s *Site) tryToJoin(w http.ResponseWriter, r *http.Request, found api.Workshop, p pendingLogin) bool {
 	choices, chosen := s.Seats.Choices(found, p.Identity.Groups), r.PostFormValue("profile")
 	if chosen == "" && len(choices) == 1 {
 		chosen = choices[0].Name
@@ -69,7 +69,7 @@ func (s *Site) tryToJoin(w http.ResponseWriter, r *http.Request, found api.Works
 	return true
 }
 
-func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pass, login seat.Login, err error) {
+func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pendingLogin, login seat.Login, err error) {
 	if err != nil {
 		s.failed(w, err)
 		return
@@ -80,7 +80,7 @@ func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pass, login se
 			spent.Clear(w)
 		}
 	}
-	pages.Redirect(w, r, cmp.Or(p.Next, s.landing(login.Seat)))
+	pages.Redirect(w, r, cmp.Or(p.Next, s.landingPath(login.Seat)))
 }
 
 type joinView struct {
@@ -90,12 +90,12 @@ type joinView struct {
 }
 
 func (s *Site) joinPage(w http.ResponseWriter, r *http.Request) {
-	if s.returning(w, r) {
+	if s.redirectIfSeated(w, r) {
 		return
 	}
-	p, ok := auth.Unseal[pass](s.Signer, "pass", s.passCookie.Value(r))
+	p, ok := auth.Unseal[pendingLogin](s.Signer, "pass", s.passCookie.Value(r))
 	found, err := s.Catalog.Workshop(p.Workshop)
-	if !ok || err != nil || p.Seal != s.sealOf(found) {
+	if !ok || err != nil || p.Seal != s.keyFingerprint(found) {
 		s.toLogin(w, r)
 		return
 	}

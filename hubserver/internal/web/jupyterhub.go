@@ -14,9 +14,9 @@ const userRedirect = "/hub/user-redirect/"
 
 // addJupyterHubRoutes adds what JupyterHub's apps send a browser to.
 func (s *Site) addJupyterHubRoutes(mux *http.ServeMux) {
-	mux.HandleFunc("GET /hub/api/oauth2/authorize", s.seated(s.authorize))
-	mux.HandleFunc("GET /hub/spawn", s.seated(s.spawn))
-	mux.HandleFunc("GET /hub/spawn/", s.seated(s.spawn))
+	mux.HandleFunc("GET /hub/api/oauth2/authorize", s.requireSeat(s.authorize))
+	mux.HandleFunc("GET /hub/spawn", s.requireSeat(s.spawn))
+	mux.HandleFunc("GET /hub/spawn/", s.requireSeat(s.spawn))
 	mux.HandleFunc("GET "+userRedirect, s.toOwnSandbox)
 	mux.HandleFunc("GET /user-redirect/", func(w http.ResponseWriter, r *http.Request) {
 		pages.Redirect(w, r, s.Pages.Base+"/hub"+r.URL.RequestURI())
@@ -55,7 +55,7 @@ func (s *Site) spawn(w http.ResponseWriter, r *http.Request, held holder) {
 			return
 		}
 	}
-	pages.Redirect(w, r, s.landing(held.Seat))
+	pages.Redirect(w, r, s.landingPath(held.Seat))
 }
 
 func (s *Site) toOwnSandbox(w http.ResponseWriter, r *http.Request) {

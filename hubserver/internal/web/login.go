@@ -38,13 +38,13 @@ func (s *Site) nextOf(r *http.Request) string {
 	return ""
 }
 
-// returning takes a browser that has a seat back to it.
-func (s *Site) returning(w http.ResponseWriter, r *http.Request) bool {
+// redirectIfSeated takes a browser that has a seat back to it.
+func (s *Site) redirectIfSeated(w http.ResponseWriter, r *http.Request) bool {
 	held := s.holderOf(r)
 	if held.Seat == nil || held.visiting {
 		return false
 	}
-	pages.Redirect(w, r, s.landing(held.Seat))
+	pages.Redirect(w, r, s.landingPath(held.Seat))
 	return true
 }
 
@@ -53,7 +53,7 @@ func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
 		s.toAdmin("/hub/login")(w, r)
 		return
 	}
-	if s.returning(w, r) {
+	if s.redirectIfSeated(w, r) {
 		return
 	}
 	if s.nonce(r) == "" {
@@ -72,10 +72,10 @@ func (s *Site) nonce(r *http.Request) string {
 
 func (s *Site) login(w http.ResponseWriter, r *http.Request) {
 	key, signIn := r.PostFormValue("key"), s.oidc != nil && r.PostFormValue("oidc") != ""
-	if s.returning(w, r) {
+	if s.redirectIfSeated(w, r) {
 		return
 	}
-	p := pass{Entrant: seat.Entrant{Nonce: s.nonce(r)}, Next: s.nextOf(r)}
+	p := pendingLogin{Entrant: seat.Entrant{Nonce: s.nonce(r)}, Next: s.nextOf(r)}
 	if signIn && strings.TrimSpace(key) == "" && s.Config.OIDC.Workshop != "" {
 		p.Workshop = s.Config.OIDC.Workshop
 		s.beginSignIn(w, r, p)
@@ -107,7 +107,7 @@ func (s *Site) login(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request, p pass) {
+func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request, p pendingLogin) {
 	carried, _ := json.Marshal(p)
 	provider, err := s.oidc.Begin(w, r, string(carried))
 	if err != nil {
@@ -118,13 +118,13 @@ func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request, p pass) {
 	pages.Redirect(w, r, provider)
 }
 
-func (s *Site) signedIn(w http.ResponseWriter, r *http.Request) {
+func (s *Site) finishSignIn(w http.ResponseWriter, r *http.Request) {
 	if s.oidc == nil {
 		s.notFound(w, r)
 		return
 	}
 	who, carried, err := s.oidc.Finish(w, r)
-	var p pass
+	var p pendingLogin
 	if err == nil {
 		err = json.Unmarshal([]byte(carried), &p)
 	}

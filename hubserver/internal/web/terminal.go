@@ -41,7 +41,7 @@ func (s *Site) terminal(w http.ResponseWriter, r *http.Request, box *fleet.Sandb
 // text ones. The browser sends its size first.
 func (s *Site) runShell(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) {
 	if budget.LeaseOf(r.Context()).Grow(shellCost) != nil {
-		tooMany(w)
+		refuseOverBudget(w)
 		return
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the gate checked the origin

@@ -106,7 +106,7 @@ func ordinal(n int) string {
 func (s *Site) progress(w http.ResponseWriter, r *http.Request, held holder) {
 	const mostTabs = 8
 	if !held.Streams.Enter(mostTabs) {
-		tooMany(w)
+		refuseOverBudget(w)
 		return
 	}
 	defer held.Streams.Leave()

@@ -34,7 +34,7 @@ func newBox(f folder, rec record) *box {
 	return b
 }
 
-// spawn adds a process, unless a sweep that would miss it may have begun.
+// spawn adds a process, unless killProcesses may have begun, which would miss it.
 // The channel closes when it has exited.
 func (b *box) spawn(cmd *exec.Cmd) (<-chan struct{}, error) {
 	b.mu.Lock()

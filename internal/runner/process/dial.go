@@ -38,13 +38,13 @@ func (r *Runner) freePort() (int, error) {
 		}
 		// Each stays open to the end, so that the kernel offers another.
 		defer listener.Close()
-		if port := listener.Addr().(*net.TCPAddr).Port; !r.promised(port) {
+		if port := listener.Addr().(*net.TCPAddr).Port; !r.isPortAssigned(port) {
 			return port, nil
 		}
 	}
 }
 
-func (r *Runner) promised(port int) bool {
+func (r *Runner) isPortAssigned(port int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, b := range r.boxes {

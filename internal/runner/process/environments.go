@@ -10,8 +10,8 @@ import (
 
 func (r *Runner) environments() envstore.Store { return envstore.Store(r.dir + ".environments") }
 
-// provide unpacks an environment if that is needed, and clears away unused ones.
-func (r *Runner) provide(env *sandbox.Environment) error {
+// unpackEnvironment unpacks an environment if that is needed, and clears away unused ones.
+func (r *Runner) unpackEnvironment(env *sandbox.Environment) error {
 	if env == nil {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (r *Runner) Exec(ctx context.Context, id string, command sandbox.Command) (
 	if err != nil {
 		return 0, err
 	}
-	s.started()
+	s.closeChildEnds()
 
 	select {
 	case <-exited:

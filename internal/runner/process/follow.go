@@ -60,16 +60,16 @@ func (r *Runner) follow(b *box) error {
 		defer close(b.settled)
 		<-exited
 		if r.open.Err() == nil {
-			r.settle(b)
+			r.recordEnd(b)
 		}
 	}()
 	return nil
 }
 
-func (r *Runner) settle(b *box) {
+func (r *Runner) recordEnd(b *box) {
 	expected := b.life.Err() != nil
 	b.end()
-	if err := b.sweep(); err != nil {
+	if err := b.killProcesses(); err != nil {
 		r.log.Warn("a sandbox that ended left processes behind", "sandbox", b.folder.id(), "error", err)
 	}
 	r.awaitRelay(b)

@@ -40,7 +40,7 @@ func (b *box) launch(command []string) error {
 	defer sink.Close()
 
 	// It comes first, or a hub that died in between would leave the command a broken pipe.
-	// It has no mark, so that it outlasts a sweep and writes the last words.
+	// It has no mark, so that it outlasts killProcesses and writes the last words.
 	relay := shell(relayScript, "sandhub-output", outputFile, strconv.Itoa(sandbox.MaxOutput))
 	relay.Dir, relay.Stdin = string(b.folder), source
 	relay.Env = []string{"LC_ALL=C", "PATH=" + defaultPath + ":" + os.Getenv("PATH")}

@@ -17,8 +17,8 @@ import (
 // away daemons and the jobs of closed terminals, also to a later hub.
 const markVariable = "SANDBOX_MARK"
 
-// sweepLimit gives up on processes that are stuck in the kernel.
-const sweepLimit = 10 * time.Second
+// killLimit gives up on processes that are stuck in the kernel.
+const killLimit = 10 * time.Second
 
 // A proc is a row of the machine's process table.
 type proc struct {
@@ -71,10 +71,10 @@ func (b *box) members(sessions map[int]bool) ([]proc, error) {
 	return members, nil
 }
 
-// sweep kills the sandbox's processes, and those that they fork meanwhile.
-func (b *box) sweep() error {
+// killProcesses kills the sandbox's processes, and those that they fork meanwhile.
+func (b *box) killProcesses() error {
 	sessions := b.knownSessions()
-	deadline := time.Now().Add(sweepLimit)
+	deadline := time.Now().Add(killLimit)
 	for pause := time.Millisecond; ; pause *= 2 {
 		members, err := b.members(sessions)
 		if err != nil {

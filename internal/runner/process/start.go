@@ -18,7 +18,7 @@ var idleCommand = []string{"sleep", "2147483647"}
 // the working folder and the limits. A relative path to the program starts at
 // the hub's working folder, though the program runs in the sandbox's.
 func (r *Runner) Start(_ context.Context, spec sandbox.Spec) error {
-	if err := r.provide(spec.Environment); err != nil {
+	if err := r.unpackEnvironment(spec.Environment); err != nil {
 		return err
 	}
 	r.starting.Lock()
@@ -37,7 +37,7 @@ func (r *Runner) Start(_ context.Context, spec sandbox.Spec) error {
 		err = r.follow(b)
 	}
 	if err != nil {
-		err = errors.Join(fmt.Errorf("start sandbox %s: %w", spec.ID, err), b.sweep())
+		err = errors.Join(fmt.Errorf("start sandbox %s: %w", spec.ID, err), b.killProcesses())
 		r.awaitRelay(b)
 		return errors.Join(err, b.folder.remove())
 	}

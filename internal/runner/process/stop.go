@@ -16,7 +16,7 @@ func (r *Runner) Stop(ctx context.Context, id string) error {
 	}
 
 	b.end()
-	if err := b.sweep(); err != nil {
+	if err := b.killProcesses(); err != nil {
 		return fmt.Errorf("stop sandbox %s: %w", id, err)
 	}
 	select {

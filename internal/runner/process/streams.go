@@ -87,8 +87,8 @@ func (s *streams) copyOutput(w io.Writer, source *os.File) {
 	})
 }
 
-// started lets go of the command's ends, so that its exit is seen as EOF.
-func (s *streams) started() { closeAll(s.theirs) }
+// closeChildEnds lets go of the command's ends, so that its exit is seen as EOF.
+func (s *streams) closeChildEnds() { closeAll(s.theirs) }
 
 // drain delivers what a command wrote before it exited.
 func (s *streams) drain(ctx context.Context) error {
@@ -97,7 +97,7 @@ func (s *streams) drain(ctx context.Context) error {
 		_ = file.SetReadDeadline(time.Now().Add(linger))
 	}
 	select {
-	case err := <-s.copied():
+	case err := <-s.outputDone():
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -109,12 +109,12 @@ func (s *streams) close() {
 	closeAll(s.theirs)
 	closeAll(s.ours)
 	select {
-	case <-s.copied():
+	case <-s.outputDone():
 	case <-time.After(linger):
 	}
 }
 
-func (s *streams) copied() <-chan error {
+func (s *streams) outputDone() <-chan error {
 	done := make(chan error, 1)
 	go func() { done <- s.outputs.Wait() }()
 	return done

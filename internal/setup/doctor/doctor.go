@@ -99,7 +99,7 @@ func Run(ctx context.Context, hub *api.Client, node string, report func(Result),
 	var capacity Result
 	if node == "" {
 		// The room is counted before the doctor takes any.
-		quiet := new(pace).narrate(ctx, CapacityCheck, say)
+		quiet := new(pace).reportProgress(ctx, CapacityCheck, say)
 		detail, err := checkCapacity(ctx, hub)
 		quiet()
 		capacity = result(CapacityCheck, setting{}, detail, err)
@@ -155,13 +155,13 @@ func (t target) examine(ctx context.Context, hub *api.Client, results chan<- Res
 			if check.name == vmCheck && !v.inVM {
 				continue
 			}
-			quiet := v.narrate(ctx, label(check.name, t.node), progress)
-			detail, err := v.unlessInTheWay(ctx, func(ctx context.Context) (string, error) { return check.run(v, ctx) })
+			quiet := v.reportProgress(ctx, label(check.name, t.node), progress)
+			detail, err := v.runUnlessPeopleWait(ctx, func(ctx context.Context) (string, error) { return check.run(v, ctx) })
 			quiet()
 			where.node = cmp.Or(t.node, v.ranOn)
 			results <- result(check.name, where, detail, err)
 		}
-		err = errors.Join(err, v.dismissAll(ctx))
+		err = errors.Join(err, v.endSandboxes(ctx))
 	}
 	return err
 }
@@ -179,18 +179,18 @@ func result(check string, where setting, detail string, err error) Result {
 
 var errInTheWay = skip("the cluster is full, and people are waiting for room")
 
-// unlessInTheWay runs a check, and gives up its sandboxes as soon as anybody
+// runUnlessPeopleWait runs a check, and gives up its sandboxes as soon as anybody
 // else waits for room.
-func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) (string, error)) (string, error) {
-	ctx, stop := context.WithTimeout(ctx, v.stretch(checkTime))
+func (v *visit) runUnlessPeopleWait(ctx context.Context, check func(context.Context) (string, error)) (string, error) {
+	ctx, stop := context.WithTimeout(ctx, v.scaleTimeout(checkTime))
 	defer stop()
 	ctx, giveWay := context.WithCancelCause(ctx)
 	defer giveWay(nil)
 	if v.peopleWait(ctx) {
-		return "", errors.Join(errInTheWay, v.dismissAll(ctx))
+		return "", errors.Join(errInTheWay, v.endSandboxes(ctx))
 	}
 	go func() {
-		for pause(ctx, min(v.stretch(time.Second), 5*time.Second)) == nil {
+		for pause(ctx, min(v.scaleTimeout(time.Second), 5*time.Second)) == nil {
 			if v.peopleWait(ctx) {
 				giveWay(errInTheWay)
 			}
@@ -198,7 +198,7 @@ func (v *visit) unlessInTheWay(ctx context.Context, check func(context.Context) 
 	}()
 	detail, err := check(ctx)
 	if errors.Is(context.Cause(ctx), errInTheWay) {
-		return "", errors.Join(errInTheWay, v.dismissAll(ctx))
+		return "", errors.Join(errInTheWay, v.endSandboxes(ctx))
 	}
 	return detail, err
 }

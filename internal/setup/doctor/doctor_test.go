@@ -55,7 +55,7 @@ func TestTheDoctorGoesWhereTheProfilesRun(t *testing.T) {
 
 func TestAnUnmeasuredBurnerIsNoPass(t *testing.T) {
 	for cores, want := range map[float64]Status{0: Failed, cpuLimit / 2: Passed, cpuLimit: Passed, 2 * cpuLimit: Failed} {
-		if got := result("limits", setting{}, "", judgeBurner(cores)); got.Status != want {
+		if got := result("limits", setting{}, "", judgeCPUUse(cores)); got.Status != want {
 			t.Errorf("%v cores: got %+v", cores, got)
 		}
 	}
@@ -85,8 +85,8 @@ func TestTimeLimitsFollowTheSlowestStart(t *testing.T) {
 	for _, step := range []struct{ start, want time.Duration }{
 		{time.Second, cullTime}, {10 * usualStart, 10 * cullTime}, {time.Second, 10 * cullTime}, {time.Hour, maxSlowness * cullTime},
 	} {
-		if p.sawStart(step.start); p.stretch(cullTime) != step.want {
-			t.Errorf("after a start of %v: got %v, want %v", step.start, p.stretch(cullTime), step.want)
+		if p.sawStart(step.start); p.scaleTimeout(cullTime) != step.want {
+			t.Errorf("after a start of %v: got %v, want %v", step.start, p.scaleTimeout(cullTime), step.want)
 		}
 	}
 }
@@ -99,8 +99,8 @@ func TestOnlyASlowCheckShowsProgress(t *testing.T) {
 		} {
 			var p pace
 			var said []string
-			quiet := p.narrate(t.Context(), "kernel", func(line string) { said = append(said, line) })
-			p.doing("starting a sandbox")
+			quiet := p.reportProgress(t.Context(), "kernel", func(line string) { said = append(said, line) })
+			p.setActivity("starting a sandbox")
 			time.Sleep(took)
 			if quiet(); !slices.Equal(said, want) {
 				t.Errorf("in %v: %q", took, said)
@@ -121,7 +121,7 @@ func TestCapacityFailsIfOtherJobsLeaveNoSeat(t *testing.T) {
 func TestAHogMayEndWithTwoOnlyOutsideAVM(t *testing.T) {
 	for status, want := range map[int][2]bool{137: {true, true}, 2: {true, false}, 1: {false, false}} {
 		reason := &api.Reason{ExitCode: &status}
-		if got := [2]bool{killed(reason, false), killed(reason, true)}; got != want {
+		if got := [2]bool{wasKilled(reason, false), wasKilled(reason, true)}; got != want {
 			t.Errorf("status %d: got %v", status, got)
 		}
 	}

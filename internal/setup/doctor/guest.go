@@ -31,8 +31,8 @@ func pollAfter(began time.Time) time.Duration {
 	return min(max(time.Since(began)/10, 200*time.Millisecond), 3*time.Second)
 }
 
-// stranger returns a browser with no cookies.
-func stranger(hub *api.Client) http.Client {
+// newBrowser returns a browser with no cookies.
+func newBrowser(hub *api.Client) http.Client {
 	var browser http.Client
 	if hub.HTTPClient != nil {
 		browser = *hub.HTTPClient
@@ -42,7 +42,7 @@ func stranger(hub *api.Client) http.Client {
 }
 
 func join(ctx context.Context, hub *api.Client, w api.Workshop, p *pace) (*guest, error) {
-	g := &guest{hub: hub, pace: p, browser: stranger(hub)}
+	g := &guest{hub: hub, pace: p, browser: newBrowser(hub)}
 	form := strings.NewReader(url.Values{"key": {*w.Key}}.Encode())
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(hub.Endpoint, "/")+"/hub/login", form)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/sandhub/sandhub/internal/node/probe"
 )
 
-func (v *visit) surveyed(ctx context.Context) (*guest, api.Survey, error) {
+func (v *visit) surveySubject(ctx context.Context) (*guest, api.Survey, error) {
 	g, err := v.get(ctx, subject)
 	if err != nil {
 		return nil, api.Survey{}, err
@@ -26,7 +26,7 @@ func (v *visit) surveyed(ctx context.Context) (*guest, api.Survey, error) {
 var errSharedKernel = errors.New("the kernel is shared")
 
 func (v *visit) checkKernel(ctx context.Context) (string, error) {
-	g, node, err := v.surveyed(ctx)
+	g, node, err := v.surveySubject(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +48,7 @@ const fixFirewall = "Restart `sandhub node`, which loads its rules again, and lo
 
 func (v *visit) checkNetwork(ctx context.Context) (string, error) {
 	peer, peerErr := v.peerAddress(ctx)
-	g, node, err := v.surveyed(ctx)
+	g, node, err := v.surveySubject(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +70,7 @@ func (v *visit) checkNetwork(ctx context.Context) (string, error) {
 	if peerErr == nil {
 		doors = append(doors, door{"a peer", probe.Connect, peer})
 	}
-	v.doing("trying the ways out")
+	v.setActivity("trying the ways out")
 	open := make([]string, len(doors))
 	var trying errgroup.Group
 	for i, d := range doors {
@@ -96,7 +96,7 @@ func (v *visit) checkNetwork(ctx context.Context) (string, error) {
 
 // peerAddress returns where a second sandbox on the subject's node listens.
 func (v *visit) peerAddress(ctx context.Context) (string, error) {
-	g, other, err := v.pair(ctx)
+	g, other, err := v.subjectAndNeighbour(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -110,7 +110,7 @@ func (v *visit) peerAddress(ctx context.Context) (string, error) {
 	return answer.Text, err
 }
 
-func (v *visit) pair(ctx context.Context) (g, other *guest, err error) {
+func (v *visit) subjectAndNeighbour(ctx context.Context) (g, other *guest, err error) {
 	if g, err = v.get(ctx, subject); err == nil {
 		other, err = v.get(ctx, neighbour)
 	}
@@ -118,14 +118,14 @@ func (v *visit) pair(ctx context.Context) (g, other *guest, err error) {
 }
 
 func (v *visit) checkOwnership(ctx context.Context) (string, error) {
-	g, other, err := v.pair(ctx)
+	g, other, err := v.subjectAndNeighbour(ctx)
 	if err != nil {
 		return "", err
 	}
 	if _, err := g.try(ctx, probe.Kernel, probe.Request{}); err != nil {
 		return "", err
 	}
-	for who, browser := range map[string]*http.Client{"another seat": &other.browser, "a browser with no seat": new(stranger(v.hub))} {
+	for who, browser := range map[string]*http.Client{"another seat": &other.browser, "a browser with no seat": new(newBrowser(v.hub))} {
 		resp, err := post(ctx, browser, g.url+probe.Kernel, probe.Request{})
 		if err != nil {
 			return "", err

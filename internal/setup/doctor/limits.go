@@ -17,16 +17,16 @@ const (
 )
 
 func (v *visit) checkIdle(ctx context.Context) (_ string, err error) {
-	if err := v.dismiss(ctx, neighbour); err != nil {
+	if err := v.endSandbox(ctx, neighbour); err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, v.dismiss(ctx, sleeper)) }()
+	defer func() { err = errors.Join(err, v.endSandbox(ctx, sleeper)) }()
 	g, err := v.get(ctx, sleeper)
 	if err != nil {
 		return "", err
 	}
-	v.doing("waiting for the idle sandbox to be stopped")
-	limit := v.stretch(cullTime)
+	v.setActivity("waiting for the idle sandbox to be stopped")
+	limit := v.scaleTimeout(cullTime)
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	s, err := g.awaitEnd(limited)
@@ -50,11 +50,11 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 	}
 	cores, err := v.checkCPU(ctx)
 	if err == nil {
-		v.doing("filling memory")
+		v.setActivity("filling memory")
 		err = v.checkMemory(ctx, g)
 	}
 	if err == nil {
-		err = v.dismiss(ctx, subject)
+		err = v.endSandbox(ctx, subject)
 	}
 	if err == nil {
 		err = v.checkDisk(ctx)
@@ -64,12 +64,12 @@ func (v *visit) checkLimits(ctx context.Context) (string, error) {
 
 // checkCPU takes the node's measure, since a guest's own clock may be fooled by throttling.
 func (v *visit) checkCPU(ctx context.Context) (cores float64, err error) {
-	defer func() { err = errors.Join(err, v.dismiss(ctx, burner)) }()
+	defer func() { err = errors.Join(err, v.endSandbox(ctx, burner)) }()
 	g, err := v.get(ctx, burner)
 	if err != nil {
 		return 0, err
 	}
-	v.doing("burning CPU")
+	v.setActivity("burning CPU")
 	began := time.Now()
 	before, err := v.hub.SandboxStats(ctx, g.sandbox.ID)
 	if err != nil {
@@ -83,10 +83,10 @@ func (v *visit) checkCPU(ctx context.Context) (cores float64, err error) {
 		return 0, err
 	}
 	cores = (after.CPUSeconds - before.CPUSeconds) / time.Since(began).Seconds()
-	return cores, judgeBurner(cores)
+	return cores, judgeCPUUse(cores)
 }
 
-func judgeBurner(cores float64) error {
+func judgeCPUUse(cores float64) error {
 	const slack = 1.3
 	switch {
 	case cores <= 0:
@@ -106,15 +106,15 @@ func (v *visit) checkMemory(ctx context.Context, g *guest) error {
 		return failure(fixWrapper, "A sandbox with %d MiB of memory took %d MiB.", memoryLimit>>20, greed>>20)
 	}
 	s, err := g.awaitEnd(ctx)
-	if err == nil && s.Reason.Cause != "out-of-memory" && !killed(s.Reason, v.inVM) {
+	if err == nil && s.Reason.Cause != "out-of-memory" && !wasKilled(s.Reason, v.inVM) {
 		err = failure(s.Reason.Detail, "The memory hog ended, but not for want of memory (%s).", s.Reason.Cause)
 	}
 	return err
 }
 
-// killed allows for a runtime that does not tell Docker why it killed, and for gVisor,
+// wasKilled allows for a runtime that does not tell Docker why it killed, and for gVisor,
 // which sometimes ends with 2 when the node has killed one of its processes.
-func killed(reason *api.Reason, inVM bool) bool {
+func wasKilled(reason *api.Reason, inVM bool) bool {
 	return reason.ExitCode != nil && (*reason.ExitCode == 128+9 || (*reason.ExitCode == 2 && !inVM))
 }
 
@@ -126,7 +126,7 @@ func (v *visit) checkDisk(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	v.doing("filling the disk")
+	v.setActivity("filling the disk")
 	const greed = 2 * diskLimit
 	answer, err := g.try(ctx, probe.Fill, probe.Request{Bytes: greed})
 	switch {

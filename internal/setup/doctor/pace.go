@@ -35,19 +35,19 @@ func (p *pace) slowness() float64 {
 	return min(max(float64(p.slowest)/float64(usualStart), 1), maxSlowness)
 }
 
-func (p *pace) stretch(d time.Duration) time.Duration {
+func (p *pace) scaleTimeout(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * p.slowness()).Round(time.Second)
 }
 
-func (p *pace) doing(activity string) {
+func (p *pace) setActivity(activity string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activity = activity
 }
 
-// narrate says what a check is doing, until the function that it returns is called.
-func (p *pace) narrate(ctx context.Context, check string, say func(string)) (stop func()) {
-	p.doing("checking")
+// reportProgress says what a check is doing, until the function that it returns is called.
+func (p *pace) reportProgress(ctx context.Context, check string, say func(string)) (stop func()) {
+	p.setActivity("checking")
 	ctx, cancel := context.WithCancel(ctx)
 	var narrating sync.WaitGroup
 	narrating.Go(func() {

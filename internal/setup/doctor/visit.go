@@ -56,7 +56,7 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 	s, known := v.sandboxes[r]
 	if !known {
 		s.name = fmt.Sprintf("%s%d-%s-%s", namePrefix, time.Now().Unix(), strings.ToLower(rand.Text()[:4]), r)
-		v.doing("starting a sandbox")
+		v.setActivity("starting a sandbox")
 		began := time.Now()
 		if s.guest, s.err = v.start(ctx, s.name, v.profile(r)); s.err == nil {
 			v.sawStart(time.Since(began))
@@ -64,7 +64,7 @@ func (v *visit) get(ctx context.Context, r role) (*guest, error) {
 				s.err = skip("the hub put the doctor's sandbox on " + v.ranOn + ", as one of an earlier release may")
 			}
 		}
-		v.doing("checking")
+		v.setActivity("checking")
 		v.sandboxes[r] = s
 	}
 	return s.guest, s.err
@@ -132,14 +132,14 @@ func capacityOf(ctx context.Context, hub *api.Client) ([]api.Capacity, error) {
 	}
 }
 
-// dismiss ends a role's sandbox, and waits until its room is free.
-func (v *visit) dismiss(ctx context.Context, r role) error {
+// endSandbox ends a role's sandbox, and waits until its room is free.
+func (v *visit) endSandbox(ctx context.Context, r role) error {
 	s, known := v.sandboxes[r]
 	if !known {
 		return nil
 	}
-	v.doing("stopping a sandbox")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), v.stretch(time.Minute))
+	v.setActivity("stopping a sandbox")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), v.scaleTimeout(time.Minute))
 	defer cancel()
 	if err := remove(ctx, v.hub, s.name); err != nil {
 		return err
@@ -152,9 +152,9 @@ func (v *visit) dismiss(ctx context.Context, r role) error {
 	return err
 }
 
-func (v *visit) dismissAll(ctx context.Context) (err error) {
+func (v *visit) endSandboxes(ctx context.Context) (err error) {
 	for r := range v.sandboxes {
-		err = errors.Join(err, v.dismiss(ctx, r))
+		err = errors.Join(err, v.endSandbox(ctx, r))
 	}
 	return err
 }

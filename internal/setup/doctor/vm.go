@@ -15,7 +15,7 @@ const fixVM = "Run `sandhub host setup` again, or write Kata's drop-in as the ma
 
 // checkVM asks the guest too, since a setting that is in a file is not yet in force.
 func (v *visit) checkVM(ctx context.Context) (string, error) {
-	g, node, err := v.surveyed(ctx)
+	g, node, err := v.surveySubject(ctx)
 	if err != nil {
 		return "", err
 	}
