@@ -81,7 +81,7 @@ func (g *guest) awaitStart(ctx context.Context, workshop string) error {
 		case g.sandbox.WaitingFor != "":
 			return errFull
 		case pause(ctx, pollAfter(began)) != nil:
-			return failure("Check that Nomad, Docker and `sandhub node` run.", "A sandbox stayed %s. %s", g.sandbox.State, g.sandbox.Outage)
+			return failure("Check that Docker, the node agent and any Nomad run.", "A sandbox stayed %s. %s", g.sandbox.State, g.sandbox.Outage)
 		}
 	}
 }

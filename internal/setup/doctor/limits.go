@@ -13,7 +13,7 @@ import (
 
 const (
 	cullTime   = 20 * time.Second
-	fixWrapper = "Register the runtime with Docker through `sandhub wrapper`, as the manual's page on Nomad shows, and check the node's cgroups."
+	fixWrapper = "Register the runtime with Docker through `sandhub-node wrapper`, as the manual's page on nodes shows, and check the node's cgroups."
 )
 
 func (v *visit) checkIdle(ctx context.Context) (_ string, err error) {
@@ -31,7 +31,7 @@ func (v *visit) checkIdle(ctx context.Context) (_ string, err error) {
 	defer cancel()
 	s, err := g.awaitEnd(limited)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return "", failure("See the hub's log, and check that its Nomad token may stop jobs.",
+		return "", failure("See the hub's log, and under Nomad check that its token may stop jobs.",
 			"A sandbox with an idle_timeout of %d s was not gone after %v.", idleSeconds, limit)
 	}
 	if err != nil {
@@ -159,7 +159,7 @@ func checkCapacity(ctx context.Context, hub *api.Client) (string, error) {
 			counts, fixes = append(counts, c.Profile+": none fits"), append(fixes, c.Problem)
 		case c.Total == 0:
 			counts = append(counts, c.Profile+": none fits")
-			fixes = append(fixes, fmt.Sprintf("Other Nomad jobs leave too little %s for %q. Stop some, or add a node.", c.LimitBy, c.Profile))
+			fixes = append(fixes, fmt.Sprintf("Other jobs leave too little %s for %q. Stop some, or add a node.", c.LimitBy, c.Profile))
 		default:
 			counts = append(counts, fmt.Sprintf("%s: %d seats fit, %d more now, limited by %s", c.Profile, c.Total, c.Free, c.LimitBy))
 		}

@@ -57,7 +57,7 @@ func findTargets(ctx context.Context, hub *api.Client, used []setting, only stri
 	case cannotList && only != "":
 		return nil, fmt.Errorf("this hub cannot list its nodes, so leave out --node: %w", err)
 	case err != nil && !cannotList:
-		return []target{{node: only, why: failure("Check that Nomad runs, and see the hub's log.", "The nodes could not be listed. %v", err)}}, nil
+		return []target{{node: only, why: failure("See the hub's log, and under Nomad check that it runs.", "The nodes could not be listed. %v", err)}}, nil
 	case len(nodes) == 0 && only == "":
 		return []target{{settings: used}}, nil
 	}
@@ -105,7 +105,7 @@ func settingsOn(n api.Node, used []setting) []setting {
 
 var nodeFixes = map[sandbox.NodeState]string{
 	sandbox.NodeDown:     "Start the machine and its Nomad client, and check that it reaches Nomad's servers. If it is gone for good, put it in revoked_nodes.",
-	sandbox.NodeNoDocker: "Start Docker there. Nomad takes up to 30 seconds to notice.",
+	sandbox.NodeNoDocker: "Start Docker there, or see what `sandhub nodes` says. Nomad takes up to 30 seconds to notice.",
 	sandbox.NodeNoAgent:  "Start `sandhub node` there (after a set-up, the unit sandhub-node), and see its log.",
 }
 
