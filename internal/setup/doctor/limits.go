@@ -140,7 +140,7 @@ func (v *visit) checkDisk(ctx context.Context) error {
 	// Only its survival counts: a full btrfs may refuse the deletion, and a node that is yet to be upgraded cannot be asked.
 	_, _ = g.try(ctx, probe.Free, probe.Request{})
 	if _, err := g.try(ctx, probe.Kernel, probe.Request{}); err != nil {
-		return failure("Under gVisor, take --overlay2 out of the runtime's flags, and run the same release of sandhub on the node.",
+		return failure("Under gVisor, give a stock runtime --overlay2=none and the wrapper no --overlay2, and run the same release of sandhub on the node.",
 			"A sandbox did not survive filling its disk and deleting the file: %v.", err)
 	}
 	return nil
