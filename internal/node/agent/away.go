@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
+	"net/http"
 	"strings"
 	"time"
 
@@ -28,14 +30,19 @@ func noAnswer(docker *client.Client) error {
 	return nodeapi.NoDockerError(fmt.Sprintf("Docker does not answer at %s: start it, or give the node agent its address in DOCKER_HOST", docker.DaemonHost()))
 }
 
-// checkListening takes a new connection. A Docker that is stopping still answers on the old
-// ones, and would fail each start that the room of its ended sandboxes lets in.
+// checkListening takes a new connection. A Docker that is stopping still answers on the old ones, and
+// would fail each start that the room of its ended sandboxes lets in. systemd accepts in its place, so it must answer.
 func checkListening(ctx context.Context, docker *client.Client) error {
-	conn, err := docker.Dialer()(ctx)
+	fresh := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return docker.Dialer()(ctx) },
+	}}
+	ping, _ := http.NewRequestWithContext(ctx, http.MethodHead, "http://docker/_ping", nil)
+	resp, err := fresh.Do(ping)
 	if err != nil {
 		return noAnswer(docker)
 	}
-	return conn.Close()
+	return resp.Body.Close()
 }
 
 func explainPermission(err error) error {

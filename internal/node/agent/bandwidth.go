@@ -40,7 +40,7 @@ func (limit diskCap) confirm(context.Context) error {
 		err = limit.throttle.Set(limit.bytesPerSecond)
 	}
 	if err != nil {
-		return fmt.Errorf("disk_bandwidth cannot be enforced: %w", err)
+		return cgroups.Unenforceable(err)
 	}
 	return nil
 }

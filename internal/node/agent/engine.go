@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -105,9 +104,6 @@ func (l *launcher) lookAtEngine(ctx context.Context) (*engine, error) {
 
 // engineFor goes by what Docker last said, since asking takes long. It asks again before it refuses.
 func (l *launcher) engineFor(ctx context.Context, d nodeapi.Demand) (*engine, error) {
-	if d.MilliCPU <= 0 || d.MemoryBytes <= 0 {
-		return nil, fmt.Errorf("a sandbox must reserve CPU and memory: %w", nodeapi.ErrOtherRelease)
-	}
 	if e := l.engine.Load(); e != nil && e.refusal(d, l.spot) == nil {
 		return e, nil
 	}

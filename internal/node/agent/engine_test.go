@@ -62,7 +62,7 @@ func TestEachGPUGoesToOneSandboxAtATime(t *testing.T) {
 	}
 	expect := func(job, gpuType, want string) {
 		t.Helper()
-		admitted, got := l.admit(nodeapi.Launch{Job: job, Demand: demand(gpuType)}, e.total)
+		admitted, got := l.admit(nodeapi.Launch{Job: job}, demand(gpuType), e.total)
 		if admitted != nil {
 			got = admitted.Claim.GPU
 		}
@@ -77,5 +77,20 @@ func TestEachGPUGoesToOneSandboxAtATime(t *testing.T) {
 	expect("second", "nvidia-l4", "GPU-b")
 	if got := fmt.Sprint(e.refusal(demand("nvidia-t4"), false)); !strings.Contains(got, `["NVIDIA L4" "NVIDIA L40S"]`) {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheAgentGoesByItsOwnSettings(t *testing.T) {
+	l := newLauncher(t.Context(), &server{containers: newContainers(nil, nil, nil)}, &config.Docker{}, false)
+	spec := sandbox.Spec{RuntimeClass: nodeapi.Runc, Limits: sandbox.Limits{MilliCPU: 1, MemoryBytes: 1}}
+	if _, err := l.launch(t.Context(), nodeapi.Launch{Job: "sandhub-hub-a", Spec: spec}); !strings.Contains(fmt.Sprint(err), "allow_shared_kernel") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWarningThatALimitWasDroppedIsAFailure(t *testing.T) {
+	const harmless, dropped = "Localhost DNS setting (--dns=127.0.0.1) may fail in containers.", "Block I/O BPS write limit discarded."
+	if droppedLimit([]string{harmless}) != nil || droppedLimit([]string{harmless, dropped}) == nil {
+		t.Error("the warnings are not told apart")
 	}
 }

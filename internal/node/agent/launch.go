@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,70 +30,96 @@ const StateDir = "/var/lib/sandhub-node"
 // rootSlack is what a VM may write beside its image's files, where the quota counts those too.
 const rootSlack = 64 << 20
 
-// launch returns what is lacking, if the sandbox does not fit now.
+// dockerTimeout bounds a create and a start together, since a stop waits for them.
+const dockerTimeout = 10 * time.Minute
+
+var jobName = regexp.MustCompile(`^sandhub-[a-z0-9-]+-[a-z0-9]+$`)
+
+// launch returns what is lacking, if the sandbox does not fit now. It takes nothing on trust
+// that would give the hub more than a sandbox, and goes by the agent's own settings.
 func (l *launcher) launch(ctx context.Context, req nodeapi.Launch) (lacking string, err error) {
-	if !strings.HasSuffix(req.Job, "-"+req.Spec.ID) || !sandbox.ValidID(req.Spec.ID) || req.Spec.Limits.MilliCPU <= 0 || req.Spec.Limits.MemoryBytes <= 0 {
-		return "", sandbox.Fail(sandbox.StartFailed, "The sandbox %q lacks a valid id, or limits.", req.Job)
-	} else if l.containers.wasRemoved(req.Job) {
+	switch {
+	case !jobName.MatchString(req.Job):
+		return "", sandbox.Fail(sandbox.StartFailed, "%.80q is not the name of a sandbox's container.", req.Job)
+	case l.containers.wasRemoved(req.Job):
 		return "", sandbox.Fail(sandbox.StartFailed, "The sandbox %s has been stopped, and an id is never used twice.", req.Spec.ID)
-	} else if l.ledger.find(req.Job) != nil {
+	case l.ledger.find(req.Job) != nil:
 		return "", nil
+	case req.Spec.Environment != nil && !envstore.NodeRoot.Use(req.Spec.Environment.Digest):
+		return "", sandbox.Fail(sandbox.StartFailed, "The node no longer has the sandbox's environment. Start it again.")
 	}
-	on, err := l.engineFor(ctx, req.Demand)
+	demand, err := nodeapi.DemandOf(req.Spec, &l.cfg.Runtimes)
+	if err != nil {
+		return "", sandbox.Fail(sandbox.StartFailed, "%v The node agent says so: restart it if its config file has changed.", err)
+	}
+	on, err := l.engineFor(ctx, demand)
 	if err == nil {
 		err = cmp.Or(l.checkFit(), checkListening(ctx, l.docker))
 	}
 	if err != nil {
 		return "", err
 	}
-	e, lacking := l.ledger.admit(req, on.total)
-	if e == nil {
-		return lacking, nil
+	e, lacking := l.ledger.admit(req, demand, on.total)
+	if e != nil {
+		go l.carryOut(req, on, e)
 	}
-	go func() {
-		defer close(e.launched)
-		err := l.start(l.life, req, on, e.Claim)
-		if err == nil || l.life.Err() != nil { // the next agent finds it in Docker, or the hub asks again
-			return
-		}
-		failure, known := errors.AsType[*sandbox.Failure](err)
-		if !known {
-			failure = sandbox.Fail(sandbox.StartFailed, "The sandbox could not start: %v.", explainDocker(l.docker, err))
-		}
-		l.containers.discard(l.life, req.Job)
-		_, _ = l.lookAtEngine(l.life) // which may have changed
-		l.ledger.advance(e, sandbox.Ended, failure)
-	}()
-	return "", nil
+	return lacking, nil
 }
 
-func (l *launcher) start(ctx context.Context, req nodeapi.Launch, on *engine, claim containerspec.Claim) error {
-	plan, err := l.plan(ctx, req, on, claim)
+func (l *launcher) carryOut(req nodeapi.Launch, on *engine, e *entry) {
+	defer close(e.launched)
+	preparing, cancel := context.WithCancel(l.life)
+	defer cancel()
+	defer context.AfterFunc(e.wanted, cancel)()
+	plan, err := l.plan(preparing, req, on, e.Record)
+	if err == nil && preparing.Err() == nil {
+		err = l.start(plan)
+	}
+	if err == nil || preparing.Err() != nil { // it is being removed, or the next agent takes over
+		return
+	}
+	failure, known := errors.AsType[*sandbox.Failure](err)
+	if !known {
+		failure = sandbox.Fail(sandbox.StartFailed, "The sandbox could not start: %v.", explainDocker(l.docker, err))
+	}
+	_, _ = l.lookAtEngine(l.life) // which may have changed
+	l.ledger.advance(e, sandbox.Ended, failure)
+}
+
+// start leaves no container behind if it fails.
+func (l *launcher) start(plan containerspec.Plan) error {
+	ctx, cancel := context.WithTimeout(l.life, dockerTimeout)
+	defer cancel()
+	created, err := l.create(ctx, plan)
+	if created.ID == "" {
+		return err
+	}
+	// The firewall again, since preparing an image can take minutes.
+	if err = cmp.Or(droppedLimit(created.Warnings), firewall.Check()); err == nil {
+		_, err = l.docker.ContainerStart(ctx, created.ID, client.ContainerStartOptions{})
+	}
 	if err != nil {
-		return err
+		l.containers.discard(l.life, created.ID)
 	}
-	id, err := l.create(ctx, plan)
-	if id == "" {
-		return err
-	}
-	if err := firewall.Check(); err != nil { // again, since preparing an image can take minutes
-		return err
-	}
-	_, err = l.docker.ContainerStart(ctx, id, client.ContainerStartOptions{})
 	return err
 }
 
-func (l *launcher) plan(ctx context.Context, req nodeapi.Launch, on *engine, claim containerspec.Claim) (containerspec.Plan, error) {
+// droppedLimit finds the warning that is all that Docker gives when the kernel cannot enforce something.
+func droppedLimit(warnings []string) error {
+	for _, warning := range warnings {
+		if strings.Contains(strings.ToLower(warning), "discarded") {
+			return fmt.Errorf("Docker would drop one of its limits, so turn on that cgroup controller: %s", strings.TrimSuffix(warning, "."))
+		}
+	}
+	return nil
+}
+
+func (l *launcher) plan(ctx context.Context, req nodeapi.Launch, on *engine, record containerspec.Record) (containerspec.Plan, error) {
 	spec := req.Spec
 	image, err := l.prepareImage(ctx, nodeapi.ImageFor(spec))
-	p := containerspec.Plan{Job: req.Job, Spec: spec, Class: req.Demand.Class, Runtime: on.runtimes[req.Demand.Class], Image: image, Claim: claim}
-	switch {
-	case err != nil:
+	p := containerspec.Plan{Job: req.Job, Spec: spec, Class: record.Class, Runtime: on.runtimes[record.Class], Image: image, Claim: record.Claim, BesideGPUs: len(on.total.gpus) > 0}
+	if err != nil || containerspec.Wrapped(p.Runtime) {
 		return p, err
-	case spec.Environment != nil && !envstore.NodeRoot.Use(spec.Environment.Digest):
-		return p, errors.New("the node no longer has its environment")
-	case containerspec.Wrapped(p.Runtime):
-		return p, nil
 	}
 	if on.sizesDisks {
 		p.RootQuota = image.SizeBytes + rootSlack
@@ -109,35 +136,41 @@ func (l *launcher) plan(ctx context.Context, req nodeapi.Launch, on *engine, cla
 }
 
 // create returns no id and no error if an earlier agent has started the container meanwhile.
-func (l *launcher) create(ctx context.Context, p containerspec.Plan) (string, error) {
-	created, err := l.docker.ContainerCreate(ctx, containerspec.Build(p))
-	switch {
-	case errdefs.IsConflict(err):
-		return l.replaceUnstarted(ctx, p)
-	case err != nil && p.RootQuota > 0 && p.Class == nodeapi.Kata && strings.Contains(err.Error(), "pquota"): // the doctor tells
-		p.RootQuota = 0
-		return l.create(ctx, p)
-	case err != nil && strings.Contains(err.Error(), "bind source path does not exist"):
-		return "", fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", StateDir, envstore.NodeRoot)
+func (l *launcher) create(ctx context.Context, p containerspec.Plan) (created client.ContainerCreateResult, err error) {
+	for range 30 {
+		created, err = l.docker.ContainerCreate(ctx, containerspec.Build(p))
+		switch {
+		case errdefs.IsConflict(err):
+			if started, err := l.freeName(ctx, p.Job); started || err != nil {
+				return created, err
+			}
+		case err != nil && p.RootQuota > 0 && p.Class == nodeapi.Kata && strings.Contains(err.Error(), "pquota"): // the doctor tells
+			p.RootQuota = 0
+		case err != nil && strings.Contains(err.Error(), "bind source path does not exist"):
+			return created, fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", StateDir, envstore.NodeRoot)
+		default:
+			return created, err
+		}
 	}
-	return created.ID, err
+	return created, err
 }
 
-func (l *launcher) replaceUnstarted(ctx context.Context, p containerspec.Plan) (string, error) {
+// freeName removes what an earlier agent had created for a job, unless that has started.
+func (l *launcher) freeName(ctx context.Context, job string) (started bool, err error) {
 	// Docker answers this only when a start that is under way has ended. A create that is leaves nothing to find.
-	found, err := l.docker.ContainerInspect(ctx, p.Job, client.ContainerInspectOptions{})
-	switch {
+	found, err := l.docker.ContainerInspect(ctx, job, client.ContainerInspectOptions{})
+	switch c := found.Container; {
 	case errdefs.IsNotFound(err):
-		err = pause(ctx, time.Second)
-	case err != nil || found.Container.State.Status != container.StateCreated:
-		return "", err
+		return false, pause(ctx, time.Second)
+	case err != nil:
+		return false, err
+	case c.Config.Labels[nodeapi.SandboxLabel] != job:
+		return false, fmt.Errorf("a container that is no sandbox has the name %s", job)
+	case c.State.Status != container.StateCreated:
+		return true, nil
 	default:
-		err = removeContainer(ctx, l.docker, found.Container.ID)
+		return false, removeContainer(ctx, l.docker, c.ID)
 	}
-	if err != nil {
-		return "", err
-	}
-	return l.create(ctx, p)
 }
 
 // writeEtcFiles leaves alone a file that is right, since sandboxes have it mounted.
@@ -174,7 +207,7 @@ func disksUnder(dataRoot string) (disks []containerspec.Disk, err error) {
 		disks = append(disks, containerspec.Disk{Number: number, Path: "/dev/" + filepath.Base(device)})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("disk_bandwidth cannot be enforced: %w", err)
+		return nil, cgroups.Unenforceable(err)
 	}
 	return disks, nil
 }

@@ -138,6 +138,7 @@ func (l *launcher) watch(w http.ResponseWriter, r *http.Request) error {
 // remove waits for a launch, which would else create the container afterwards.
 func (l *launcher) remove(ctx context.Context, job string) error {
 	if e := l.ledger.find(job); e != nil {
+		e.abandon()
 		select {
 		case <-e.launched:
 		case <-ctx.Done():

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"maps"
 	"strings"
 	"sync"
@@ -20,7 +21,9 @@ type ledger struct {
 
 type entry struct {
 	containerspec.Record
-	launched chan struct{} // closed once no call to create or start it is under way
+	launched chan struct{}   // closed once no call to create or start it is under way
+	wanted   context.Context // ends when its removal begins
+	abandon  context.CancelFunc
 
 	// These belong to ledger.mu.
 	phase   sandbox.Phase
@@ -37,17 +40,17 @@ func (l *ledger) announce() {
 }
 
 // admit returns a new entry if the sandbox fits, and neither that nor a lack if it has one.
-func (l *ledger) admit(launch nodeapi.Launch, total capacity) (e *entry, lacking string) {
+func (l *ledger) admit(launch nodeapi.Launch, demand nodeapi.Demand, total capacity) (e *entry, lacking string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.entries[launch.Job] != nil {
 		return nil, ""
 	}
-	claim, lacking := l.leftOf(total, anyJob).claim(launch.Demand)
+	claim, lacking := l.leftOf(total, anyJob).claim(demand)
 	if lacking != "" {
 		return nil, lacking
 	}
-	e = l.add(launch.Job, containerspec.Record{Class: launch.Demand.Class, ImageID: launch.Spec.Image, Claim: claim})
+	e = l.add(launch.Job, containerspec.Record{Class: demand.Class, ImageID: launch.Spec.Image, Claim: claim})
 	return e, ""
 }
 
@@ -63,9 +66,11 @@ func (l *ledger) adopt(job string, labels map[string]string) *entry {
 }
 
 func (l *ledger) add(job string, record containerspec.Record) *entry {
-	l.entries[job] = &entry{Record: record, launched: make(chan struct{}), phase: sandbox.Starting}
+	e := &entry{Record: record, launched: make(chan struct{}), phase: sandbox.Starting}
+	e.wanted, e.abandon = context.WithCancel(context.Background())
+	l.entries[job] = e
 	l.announce()
-	return l.entries[job]
+	return e
 }
 
 func (l *ledger) find(job string) *entry {

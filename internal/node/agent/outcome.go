@@ -29,6 +29,7 @@ func (l *launcher) sawDeath(job string, labels map[string]string) {
 
 // sawAll finds those that were removed while no event could tell.
 func (l *launcher) sawAll(listed map[string]bool) {
+	go l.lookAtEngine(l.life) //nolint:errcheck // Docker may have new settings. If it is away again, another resync follows
 	for job, e := range l.ledger.unended() {
 		if !listed[job] {
 			go l.conclude(job, e)
@@ -42,7 +43,7 @@ func (l *launcher) conclude(job string, e *entry) {
 	persist(l.life, l.log, "asking how a sandbox ended", func(ctx context.Context) error {
 		failure, err := l.outcome(ctx, job, e.Class)
 		// A hub that removes it wants to hear no more, and its room is free only when that is done.
-		if failure != nil && !l.containers.wasRemoved(job) {
+		if failure != nil && e.wanted.Err() == nil {
 			l.ledger.advance(e, sandbox.Ended, failure)
 		}
 		return err

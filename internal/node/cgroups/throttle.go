@@ -54,3 +54,6 @@ func (t Throttle) write(v1, v2 string) error {
 	}
 	return nil
 }
+
+// Unenforceable wraps the reason why a throttle cannot be set.
+func Unenforceable(err error) error { return fmt.Errorf("disk_bandwidth cannot be enforced: %w", err) }

@@ -2,6 +2,7 @@
 package containerspec
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -25,6 +26,8 @@ type Plan struct {
 	Image   nodeapi.Image
 	Claim   Claim
 
+	BesideGPUs bool // the machine has some
+
 	// The rest is for a stock runtime.
 	EtcDir    string // holds the files of EtcFiles
 	Disks     []Disk // those under Docker's data, if their bandwidth is capped
@@ -40,6 +43,9 @@ func Wrapped(runtime string) bool { return strings.HasPrefix(runtime, nodeapi.Wr
 // Build returns a container that has every limit from its first instruction.
 func Build(p Plan) client.ContainerCreateOptions {
 	o := orders.For(p.Spec, p.Image)
+	if p.BesideGPUs { // a CUDA image asks for all, and some runtimes go by that
+		o.Env["NVIDIA_VISIBLE_DEVICES"] = cmp.Or(p.Claim.GPU, "void")
+	}
 	config := &container.Config{
 		Image: p.Image.Ref, User: p.Image.User, WorkingDir: p.Image.WorkDir,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},

@@ -115,7 +115,8 @@ func TestAStockRuntimeGetsOneRuleForSockets(t *testing.T) {
 
 func TestAGPUIsAskedForByItsUUID(t *testing.T) {
 	p := planFor(nodeapi.GVisor, "runsc")
-	if got := Build(p).HostConfig.DeviceRequests; got != nil {
+	p.BesideGPUs = true
+	if got := Build(p); got.HostConfig.DeviceRequests != nil || !slices.Contains(got.Config.Env, "NVIDIA_VISIBLE_DEVICES=void") {
 		t.Errorf("with no claim: %+v", got)
 	}
 	p.Claim.GPU = "GPU-1"

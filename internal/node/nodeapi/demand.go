@@ -40,7 +40,7 @@ func DemandOf(spec sandbox.Spec, runtimes *config.Runtimes) (Demand, error) {
 		return Demand{}, sandbox.Fail(sandbox.StartFailed, "The profile's %v.", err)
 	}
 	limits := spec.Limits
-	if limits.MilliCPU <= 0 || limits.MemoryBytes <= 0 {
+	if limits.MilliCPU <= 0 || limits.MemoryBytes <= 0 || min(limits.MilliCPUReserve, limits.DiskBytes, limits.Pids, limits.NetworkBandwidth, limits.DiskBandwidth) < 0 {
 		return Demand{}, sandbox.Fail(sandbox.StartFailed, "A sandbox needs limits. Set cpu and memory in the profile.")
 	}
 	d := Demand{

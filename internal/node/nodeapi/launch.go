@@ -16,9 +16,8 @@ const DockerNodeID = "docker"
 
 // A Launch asks for a sandbox. Its Spec names the image by id, and the node has its environment.
 type Launch struct {
-	Job    string       `json:"job"`
-	Spec   sandbox.Spec `json:"spec"`
-	Demand Demand       `json:"demand"`
+	Job  string       `json:"job"`
+	Spec sandbox.Spec `json:"spec"`
 }
 
 // A HubRequest is about the sandboxes of one hub.

@@ -42,15 +42,15 @@ func addThrottleHook(config object, bytesPerSecond int64, k kernel, disksUnder f
 	// Unlike the root, which may be an overlay, this is a plain file in Docker's data folder.
 	at := slices.IndexFunc(mounts, func(m mountPoint) bool { return m.Destination == "/etc/hostname" })
 	if at < 0 {
-		return diskError(errors.New("Docker mounts no /etc/hostname, by which its data folder is found"))
+		return cgroups.Unenforceable(errors.New("Docker mounts no /etc/hostname, by which its data folder is found"))
 	}
 	disks, err := disksUnder(mounts[at].Source)
 	if err != nil {
-		return diskError(err)
+		return cgroups.Unenforceable(err)
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return diskError(err)
+		return cgroups.Unenforceable(err)
 	}
 	stage := "prestart"
 	if k == guestKernel {
@@ -72,16 +72,14 @@ func Throttle(state io.Reader, bytesPerSecond int64, disks []string) error {
 		Pid int    `json:"pid"`
 	}
 	if err := json.NewDecoder(state).Decode(&container); err != nil {
-		return diskError(fmt.Errorf("reading the container's state: %w", err))
+		return cgroups.Unenforceable(fmt.Errorf("reading the container's state: %w", err))
 	}
 	throttle, err := cgroups.FindThrottle("/", container.Pid, container.ID, disks)
 	if err == nil {
 		err = throttle.Set(bytesPerSecond)
 	}
 	if err != nil {
-		return diskError(err)
+		return cgroups.Unenforceable(err)
 	}
 	return nil
 }
-
-func diskError(err error) error { return fmt.Errorf("disk_bandwidth cannot be enforced: %w", err) }

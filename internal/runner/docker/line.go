@@ -13,6 +13,12 @@ import (
 // turnTimeout bounds each call that is made in turn. The agent answers them from memory.
 const turnTimeout = 30 * time.Second
 
+// An order is a sandbox that is ready to be offered to the agent.
+type order struct {
+	nodeapi.Launch
+	demand nodeapi.Demand
+}
+
 func (r *Runner) inTurn(ctx context.Context, do func() error) error {
 	select {
 	case r.turn <- struct{}{}:
@@ -27,12 +33,16 @@ func (r *Runner) inTurn(ctx context.Context, do func() error) error {
 func (r *Runner) serveLine(ctx context.Context) {
 	_ = r.inTurn(ctx, func() error {
 		lacks := map[nodeapi.Demand]string{} // so that a long line of one profile costs one call
+		var err error
 		for _, rec := range r.waiting() {
-			if err := r.offer(ctx, rec, lacks); err != nil {
-				r.log.Debug("the line waits for the node agent", "error", err) // it is served again at each update
-				break
+			if err = r.offer(ctx, rec, lacks); err != nil {
+				break // the line is served again at each update
 			}
 		}
+		if err != nil && !r.heldUp {
+			r.log.Warn("no sandbox can start for now", "error", err)
+		}
+		r.heldUp = err != nil
 		return nil
 	})
 }
@@ -58,12 +68,12 @@ func (r *Runner) offer(ctx context.Context, rec *record, lacks map[nodeapi.Deman
 	if launch == nil {
 		return nil
 	}
-	lacking := lacks[launch.Demand]
+	lacking := lacks[launch.demand]
 	if lacking == "" {
 		// Not to be cut short: a launch that arrived after its sandbox's Stop would leak.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), turnTimeout)
 		defer cancel()
-		lacking, err = r.agent.Launch(ctx, *launch)
+		lacking, err = r.agent.Launch(ctx, launch.Launch)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -74,7 +84,7 @@ func (r *Runner) offer(ctx context.Context, rec *record, lacks map[nodeapi.Deman
 	case err != nil:
 		return err
 	case lacking != "":
-		lacks[launch.Demand] = lacking
+		lacks[launch.demand] = lacking
 		r.publish(rec, sandbox.Status{Phase: sandbox.Blocked, Lacking: lacking})
 	default:
 		r.leaveLine(rec)

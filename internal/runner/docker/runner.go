@@ -29,7 +29,8 @@ type Runner struct {
 	deliveries nodeapi.Deliveries
 
 	// turn is held by whoever hands sandboxes to the agent, or must know that nobody does.
-	turn chan struct{}
+	turn   chan struct{}
+	heldUp bool // the last turn's offers failed
 
 	mu        sync.Mutex
 	sandboxes map[string]*record

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
@@ -40,7 +41,7 @@ func (r *Runner) Start(ctx context.Context, spec sandbox.Spec) error {
 }
 
 // prepare has the image and the environment made ready.
-func (r *Runner) prepare(ctx context.Context, spec sandbox.Spec, rec *record) (*nodeapi.Launch, error) {
+func (r *Runner) prepare(ctx context.Context, spec sandbox.Spec, rec *record) (*order, error) {
 	demand, err := nodeapi.DemandOf(spec, &r.cfg.Runtimes)
 	if err != nil {
 		return nil, err
@@ -48,12 +49,15 @@ func (r *Runner) prepare(ctx context.Context, spec sandbox.Spec, rec *record) (*
 	if _, err := r.agent.Room(ctx, r.prefix, demand); err != nil { // before a pull that would be in vain
 		return nil, err
 	}
+	pulling := func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.publish(rec, sandbox.Status{Phase: sandbox.Pulling})
+	}
 	named := nodeapi.ImageRequest{Name: spec.Image}
 	image, err := r.agent.PrepareImage(ctx, named)
 	if failure, ok := errors.AsType[*sandbox.Failure](err); ok && failure.Cause == sandbox.NoImage {
-		r.mu.Lock()
-		r.publish(rec, sandbox.Status{Phase: sandbox.Pulling})
-		r.mu.Unlock()
+		pulling()
 		named.Pull = true
 		image, err = r.agent.PrepareImage(ctx, named)
 	}
@@ -62,17 +66,19 @@ func (r *Runner) prepare(ctx context.Context, spec sandbox.Spec, rec *record) (*
 	} else if spec.Port != 0 && len(spec.Command) == 0 && len(image.Command) == 0 {
 		return nil, sandbox.Fail(sandbox.StartFailed, "The image %q has no command. Give the profile's app one.", spec.Image)
 	}
-	spec.Image = image.Ref // since the name may move on while the sandbox waits
+	spec.RuntimeClass, spec.Image = demand.Class, image.Ref // since the name may move on while the sandbox waits
 	if spec.Limits.DiskBytes > 0 || image.HasVolumes {
+		slow := time.AfterFunc(time.Second, pulling) // so that it holds up no other start
 		_, err = r.agent.PrepareImage(ctx, nodeapi.ImageFor(spec))
+		slow.Stop()
 	}
 	if err == nil && spec.Environment != nil {
 		err = r.deliveries.Deliver(ctx, r.agent, spec.Environment)
 	}
-	return &nodeapi.Launch{Job: r.prefix + spec.ID, Spec: spec, Demand: demand}, err
+	return &order{nodeapi.Launch{Job: r.prefix + spec.ID, Spec: spec}, demand}, err
 }
 
-func (r *Runner) joinLine(rec *record, launch *nodeapi.Launch) error {
+func (r *Runner) joinLine(rec *record, launch *order) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.sandboxes[rec.id] != rec { // another Start of it has failed meanwhile

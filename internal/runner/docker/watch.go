@@ -12,9 +12,9 @@ import (
 // A record is what the runner knows of one sandbox. Runner.mu guards it.
 type record struct {
 	id       string
-	accepted bool            // Start has succeeded, or the agent has told of it
-	launch   *nodeapi.Launch // kept until it has run, in case the agent must be asked again
-	status   sandbox.Status  // as last reported
+	accepted bool           // Start has succeeded, or the agent has told of it
+	launch   *order         // kept until it has run, in case the agent must be asked again
+	status   sandbox.Status // as last reported
 	stopped  bool
 }
 
