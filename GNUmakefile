@@ -2,6 +2,8 @@ PREFIX ?= /usr/local
 VERSION ?= 0.1.0
 # The architectures of the machines that an installed sandhub_host can set up.
 HOST_ARCHS ?= amd64 arm64
+IMAGE ?= localhost/sandhub
+IMAGE_ARCH ?= $(own_arch)
 BENCH ?= .
 TESTBED_TOOLS ?= /var/tmp/sandhub-tools
 
@@ -63,6 +65,11 @@ $(for_nodes): bin/sandhub-node_linux_%: bin/sandhub-node
 
 install: build $(HOST_ARCHS:%=bin/sandhub_linux_%) $(HOST_ARCHS:%=bin/sandhub-node_linux_%)
 	DESTDIR="$(DESTDIR)" scripts/install "$(PREFIX)"
+
+image_sql := $(if $(filter-out 0,$(IMAGE_SQL)),bin/sandhub-sql)
+.PHONY: image
+image: bin/sandhub_linux_$(IMAGE_ARCH) bin/sandhub-node_linux_$(IMAGE_ARCH) $(image_sql)
+	scripts/build-image '$(IMAGE)' $(IMAGE_ARCH) $(image_sql)
 
 release:
 	scripts/release $(VERSION)
