@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -32,11 +31,7 @@ func cpuCgroup(root string, pid int, container string) (cgroup, error) {
 // capCPU goes through systemd if the cgroup is one of its units, or its next reload would undo the cap.
 func (g cgroup) capCPU(ctx context.Context, milliCPU int64) error {
 	if unit := filepath.Base(g.dir); strings.HasSuffix(unit, ".scope") {
-		quota := fmt.Sprintf("CPUQuota=%d.%d%%", milliCPU/10, milliCPU%10)
-		if out, err := exec.CommandContext(ctx, "systemctl", "set-property", "--runtime", unit, quota).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, out)
-		}
-		return nil
+		return capUnit(ctx, unit, milliCPU)
 	}
 	return os.WriteFile(filepath.Join(g.dir, g.quotaFile), strconv.AppendInt(nil, milliCPU*cpuPeriod/1000, 10), 0)
 }
