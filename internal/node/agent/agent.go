@@ -40,6 +40,9 @@ func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
 		return fmt.Errorf("DOCKER_HOST: %w", err)
 	}
 	defer docker.Close()
+	if err := checkCapabilities(); err != nil {
+		return explainPermission(err)
+	}
 	listener, err := listenForHub(ctx, cfg)
 	if err != nil {
 		return explainPermission(err)

@@ -47,7 +47,7 @@ func checkListening(ctx context.Context, docker *client.Client) error {
 
 func explainPermission(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("the node agent may not change the machine's network (%w): run it as root, and in a container with NET_ADMIN and SYS_ADMIN", err)
+		return fmt.Errorf("the node agent may not change the machine's network (%w): run it as root, and in a container with NET_ADMIN, NET_BIND_SERVICE and SYS_ADMIN", err)
 	}
 	return err
 }

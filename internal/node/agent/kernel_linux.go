@@ -37,6 +37,19 @@ func portOf(namespace string, mac net.HardwareAddr) (int, error) {
 	return 0, fmt.Errorf("%s has no veth with the address %s", namespace, mac)
 }
 
+// checkCapabilities comes first, since without SYS_ADMIN all would start, and each sandbox be cut off.
+func checkCapabilities() error {
+	var held [2]unix.CapUserData
+	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0]); err != nil {
+		return err
+	}
+	const needed = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_SYS_ADMIN
+	if held[0].Effective&needed != needed {
+		return unix.EPERM
+	}
+	return nil
+}
+
 // isOwnAddress says yes if it cannot tell.
 func isOwnAddress(address netip.Addr) bool {
 	routes, err := netlink.RouteGet(address.AsSlice())

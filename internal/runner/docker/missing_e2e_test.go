@@ -62,8 +62,10 @@ func TestAMissingDaemonOrAgentIsNamedWithItsFix(t *testing.T) {
 
 func TestAnAgentWithoutItsRightsSaysWhichItNeeds(t *testing.T) {
 	file := rig.WriteFile(t, "hub.hcl", fmt.Sprintf("runner \"docker\" {}\nnode { socket = %q }", rig.Testbed(t)+"/weak.sock"))
-	out, err := exec.Command("setpriv", "--bounding-set", "-net_admin", rig.Path("bin/sandhub-node"), "node", "--config", file).CombinedOutput()
-	if err == nil || !strings.Contains(string(out), "run it as root") || strings.Count(string(out), "\n") != 1 {
-		t.Errorf("got %s, %v", out, err)
+	for _, lacking := range []string{"NET_ADMIN", "NET_BIND_SERVICE", "SYS_ADMIN"} {
+		out, err := exec.Command("timeout", "60", "setpriv", "--bounding-set", "-"+strings.ToLower(lacking), rig.Path("bin/sandhub-node"), "node", "--config", file).CombinedOutput()
+		if err == nil || !strings.Contains(string(out), lacking) || strings.Count(string(out), "\n") != 1 {
+			t.Errorf("without %s: got %s, %v", lacking, out, err)
+		}
 	}
 }
