@@ -57,7 +57,7 @@ func block(parent *hclwrite.Body, kind string, labels ...string) *hclwrite.Body 
 	return parent.AppendNewBlock(kind, labels).Body()
 }
 
-// heading is the comment with which both forms start.
+// heading is the comment with which each form starts.
 func (d *deployment) heading(todo []string) []byte {
 	var dropped []string
 	for _, each := range d.dropped {

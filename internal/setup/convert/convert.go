@@ -1,5 +1,5 @@
 // Package convert turns the settings of an ORDeC Hub or of Elbi into Terraform,
-// or into a hub's config file, that behaves as they did.
+// a hub's config file or the .env of examples/compose, that behaves as they did.
 package convert
 
 import (
@@ -18,12 +18,14 @@ const maxInput = 256 << 10
 // A page that settings were copied from may have had no-break spaces.
 var plainSpaces = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
-// A Result is the same deployment in both forms. Neither holds a secret.
+// A Result is the same deployment in each form. None holds a secret.
 type Result struct {
 	Terraform []byte
 	Config    []byte
+	Compose   []byte // the .env of examples/compose
+	NoCompose error  // why there is none
 
-	// Dropped names the settings that were not carried over. Both forms start
+	// Dropped names the settings that were not carried over. Each form starts
 	// with a comment that says why.
 	Dropped []string
 }
@@ -51,6 +53,7 @@ func Read(file io.Reader) (*Result, error) {
 		return nil, err
 	}
 	result.Terraform = d.terraform()
+	result.Compose, result.NoCompose = d.composeEnv()
 	for _, s := range d.dropped {
 		result.Dropped = append(result.Dropped, s.name)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/sandhub/sandhub/internal/definition/fields"
 )
 
-// A deployment is what both forms are written from.
+// A deployment is what each form is written from.
 type deployment struct {
 	report
 	source string

@@ -29,5 +29,6 @@ func FuzzConvert(f *testing.F) {
 		if _, diags := hclsyntax.ParseConfig(result.Terraform, "main.tf", hcl.InitialPos); diags.HasErrors() {
 			t.Errorf("%v\nin:\n%s", diags, result.Terraform)
 		}
+		composeVariables(t, result)
 	})
 }

@@ -16,6 +16,9 @@ const (
 
 	// JupyterHub takes a limit of 0 to mean none. The hub wants a number.
 	unlimitedStarts = "1000"
+
+	adminPortNote = "The admin's pages are on port 8443 of the same name. Open that port."
+	plainHTTPNote = "The hub speaks plain HTTP, so keys and cookies cross the network in the clear."
 )
 
 // fromORDeC falls back on the defaults of ORDeC Hub's jupyterhub_config.py.
@@ -37,7 +40,7 @@ func fromORDeC(variables map[string]*yaml.Node) *deployment {
 
 	s.hasSecret("ORDEC_HUB_WORKSHOP_KEY") // the output asks for one either way
 	if d.hasAdminKey = s.hasSecret("ORDEC_HUB_ADMIN_KEY"); d.hasAdminKey {
-		d.note("The admin's pages are on port 8443 of the same name. Open that port.")
+		d.note(adminPortNote)
 	}
 	if seats := s.wholeNumber("ORDEC_HUB_MAX_SERVERS", "90"); seats.text != "0" {
 		d.workshop.setNumber("seats", seats)
@@ -92,7 +95,7 @@ func (d *deployment) setCaddyAddress(site reading) {
 	}
 	if err == nil && address.Scheme == "http" {
 		d.hub.setText("listen", reading{":" + cmp.Or(address.Port(), "80"), site.from})
-		d.note("The hub speaks plain HTTP, so keys and cookies cross the network in the clear.")
+		d.note(plainHTTPNote)
 	}
 }
 
