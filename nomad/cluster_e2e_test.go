@@ -11,13 +11,14 @@ import (
 
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
 func (h *testHub) room(spec sandbox.Spec) sandbox.Room {
-	h.t.Helper()
-	room, err := h.Room(h.t.Context(), spec)
+	h.T.Helper()
+	room, err := h.Room(h.T.Context(), spec)
 	if err != nil {
-		h.t.Fatal(err)
+		h.T.Fatal(err)
 	}
 	return room
 }
@@ -33,52 +34,30 @@ func TestAFullClusterNamesWhatRanOut(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			first, second := baseSpec("runc"), baseSpec("runc")
+			first, second := nodetest.Spec("runc"), nodetest.Spec("runc")
 			takeMostOf(nodes[0], &first.Limits)
 			second.Limits = first.Limits
 			shape := sandbox.Spec{RuntimeClass: "runc", Limits: first.Limits}
-			eventually(t, "room for one", func() bool { return h.room(shape) == sandbox.Room{Total: 1, Free: 1, LimitBy: lacking} })
-			h.run(first)
+			nodetest.Eventually(t, "room for one", func() bool { return h.room(shape) == sandbox.Room{Total: 1, Free: 1, LimitBy: lacking} })
+			h.Run(first)
 			if own, other := h.room(shape), newHub(t).room(shape); own.Total != 1 || own.Free != 0 || other.Total != 0 {
 				t.Errorf("the hub sees %+v, and another hub %+v", own, other)
 			}
-			h.start(second)
-			for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
-				if status := hub.await(second.ID, sandbox.Blocked); status.Lacking != lacking {
+			h.Launch(second)
+			for _, hub := range []*testHub{h, openHub(t, h.HubID)} {
+				if status := hub.Await(second.ID, sandbox.Blocked); status.Lacking != lacking {
 					t.Errorf("it lacks %q", status.Lacking)
 				}
 			}
-			h.stop(first.ID)
-			h.await(second.ID, sandbox.Running)
+			h.Remove(first.ID)
+			h.Await(second.ID, sandbox.Running)
 		})
-	}
-}
-
-func TestImageIDFollowsTheNameAndASandboxKeepsItsOwn(t *testing.T) {
-	h := newHub(t)
-	spec := baseSpec("runc")
-	spec.Image, spec.Limits.DiskBytes = buildImage(t, "touch /old"), 40*mebibyte
-	expectCurrent := func() string {
-		want := host(t, "docker", "image", "inspect", "--format", "{{.Id}}", spec.Image)
-		if got, err := h.ImageID(t.Context(), spec.Image); got != want {
-			t.Errorf("ImageID is %q (%v), want %s", got, err, want)
-		}
-		return want
-	}
-	old := expectCurrent()
-	h.run(spec)
-	host(t, "docker", "tag", "testbed/busybox:1", spec.Image)
-	expectCurrent()
-	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
-		if got := hub.await(spec.ID, sandbox.Running).ImageID; got != old {
-			t.Errorf("the sandbox has the image %q, want %s", got, old)
-		}
 	}
 }
 
 func TestTheHubsTokenDoesNothingElse(t *testing.T) {
 	h := newHub(t)
-	node, alloc, err := h.locate(t.Context(), h.run(baseSpec("runc")))
+	node, alloc, err := h.locate(t.Context(), h.Run(nodetest.Spec("runc")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +70,7 @@ func TestTheHubsTokenDoesNothingElse(t *testing.T) {
 		{"node", "meta", "apply", "-node-id", node.NodeID, "changed=true"},
 		{"acl", "token", "list"},
 	} {
-		output := host(t, append([]string{"sh", "-c", `NOMAD_TOKEN=$TESTBED_HUB_TOKEN nomad "$@" 2>&1 || true`, "sh"}, args...)...)
+		output := nodetest.Host(t, append([]string{"sh", "-c", `NOMAD_TOKEN=$TESTBED_HUB_TOKEN nomad "$@" 2>&1 || true`, "sh"}, args...)...)
 		if !strings.Contains(output, "Permission denied") {
 			t.Errorf("nomad %s: %s", args, output)
 		}
@@ -107,20 +86,20 @@ func TestAnotherNamespaceNeedsItsOwnPolicy(t *testing.T) {
 	if err := os.WriteFile(file, []byte(strings.Replace(string(policy), `"default"`, `"lab"`, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	host(t, "nomad", "namespace", "apply", "lab")
-	host(t, "nomad", "acl", "policy", "apply", "lab", file)
-	token := host(t, "nomad", "acl", "token", "create", "-policy", "lab", "-ttl", "10m", "-t", "{{.SecretID}}")
+	nodetest.Host(t, "nomad", "namespace", "apply", "lab")
+	nodetest.Host(t, "nomad", "acl", "policy", "apply", "lab", file)
+	token := nodetest.Host(t, "nomad", "acl", "token", "create", "-policy", "lab", "-ttl", "10m", "-t", "{{.SecretID}}")
 	t.Setenv("NOMAD_NAMESPACE", "lab")
 
-	r := newRunner(t, newID())
-	if err := r.Start(t.Context(), baseSpec("runc")); !errors.Is(err, errDenied) {
+	h := newHub(t)
+	if err := h.Start(t.Context(), nodetest.Spec("runc")); !errors.Is(err, errDenied) {
 		t.Errorf("with the token for the default namespace: %v", err)
 	}
-	r.nomad.SetSecretID(token)
-	h := watchRunner(t, r)
-	spec := baseSpec("runc")
-	h.want(h.run(spec), "echo here", "here")
-	host(t, "nomad", "job", "status", "-namespace", "lab", h.jobID(spec.ID))
+	t.Setenv("NOMAD_TOKEN", token)
+	h = newHub(t)
+	spec := nodetest.Spec("runc")
+	h.Want(h.Run(spec), "echo here", "here")
+	nodetest.Host(t, "nomad", "job", "status", "-namespace", "lab", h.jobID(spec.ID))
 	if room := h.room(spec); room.Free != room.Total-1 {
 		t.Errorf("the room is %+v, want one taken", room)
 	}
@@ -129,7 +108,7 @@ func TestAnotherNamespaceNeedsItsOwnPolicy(t *testing.T) {
 // There is no GPU here, so this shows only that Nomad's scheduler understands the request.
 func TestNomadLooksForTheGPU(t *testing.T) {
 	h := newHub(t)
-	spec := baseSpec("gvisor")
+	spec := nodetest.Spec("gvisor")
 	p, err := h.place(t.Context(), spec, func() {})
 	if err != nil {
 		t.Fatal(err)
@@ -142,4 +121,22 @@ func TestNomadLooksForTheGPU(t *testing.T) {
 	if reasons := plan.FailedTGAllocs[taskName]; reasons == nil || reasons.ConstraintFiltered["missing devices"] != 1 {
 		t.Errorf("the scheduler says %+v", reasons)
 	}
+}
+
+// The testbed has no Kata, so its job runs under runc, to which the wrapper adds no rlimit.
+func TestKatasProcessLimitReachesAnExec(t *testing.T) {
+	h := newHub(t)
+	spec := nodetest.Spec("runc")
+	spec.Limits.Pids = 4321
+	p, err := h.place(t.Context(), spec, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	job := buildJob(h.jobID(spec.ID), spec, p)
+	p.runtime = "sandhub-kata"
+	job.TaskGroups[0].Tasks[0].Config["ulimit"] = dockerConfig(spec, p)["ulimit"]
+	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
+		t.Fatal(err)
+	}
+	h.Want(h.Run(spec), "ulimit -Hu", "4321")
 }

@@ -3,16 +3,14 @@
 package nomad
 
 import (
-	"context"
 	"errors"
-	"io"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
 func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
@@ -34,7 +32,7 @@ func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHub(t)
 			h.cfg.AllowSharedKernel = false
-			spec := baseSpec("gvisor")
+			spec := nodetest.Spec("gvisor")
 			test.change(&spec)
 			err := h.Start(t.Context(), spec)
 			if failure, ok := errors.AsType[*sandbox.Failure](err); !ok || failure.Cause != test.cause || !strings.Contains(failure.Detail, test.detail) {
@@ -49,14 +47,14 @@ func TestHopelessStartFailsAtOnceAndLeavesNoJob(t *testing.T) {
 
 func TestReplacementIsNotTheSandbox(t *testing.T) {
 	h := newHub(t)
-	id := h.run(baseSpec("runc"))
+	id := h.Run(nodetest.Spec("runc"))
 	_, alloc, err := h.locate(t.Context(), id)
 	if err != nil {
 		t.Fatal(err)
 	}
-	host(t, "nomad", "alloc", "stop", "-detach", alloc)
-	for _, hub := range []*testHub{h, openHub(t, h.hubID)} {
-		if failure := hub.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
+	nodetest.Host(t, "nomad", "alloc", "stop", "-detach", alloc)
+	for _, hub := range []*testHub{h, openHub(t, h.HubID)} {
+		if failure := hub.Await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
 			t.Errorf("got %#v, want it lost", failure)
 		}
 		if _, err := hub.Stats(t.Context(), id); !errors.Is(err, sandbox.ErrNotRunning) {
@@ -70,70 +68,44 @@ func TestReplacementIsNotTheSandbox(t *testing.T) {
 
 func TestJobPurgedByHandIsLost(t *testing.T) {
 	h := newHub(t)
-	id := h.run(baseSpec("runc"))
-	host(t, "nomad", "job", "stop", "-purge", "-detach", h.jobID(id))
-	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
+	id := h.Run(nodetest.Spec("runc"))
+	nodetest.Host(t, "nomad", "job", "stop", "-purge", "-detach", h.jobID(id))
+	if failure := h.Await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
 		t.Errorf("got %#v, want it lost", failure)
 	}
 }
 
 func TestJobCanBeSubmittedAgainUnderAnotherID(t *testing.T) {
 	h := newHub(t)
-	job, _, err := h.nomad.Jobs().Info(h.jobID(h.run(baseSpec("runc"))), nil)
+	job, _, err := h.nomad.Jobs().Info(h.jobID(h.Run(nodetest.Spec("runc"))), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	twin := newID()
-	t.Cleanup(func() { h.stop(twin) })
+	twin := nodetest.NewID()
+	t.Cleanup(func() { h.Remove(twin) })
 	job.ID, job.Name = new(h.jobID(twin)), new(h.jobID(twin))
 	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
 		t.Fatal(err)
 	}
-	h.await(twin, sandbox.Running)
-	if h.container(twin) == "" {
+	h.Await(twin, sandbox.Running)
+	if h.Container(twin) == "" {
 		t.Error("no container carries the new id")
 	}
 }
 
-func TestSandboxesOutliveTheAgent(t *testing.T) {
-	h := newHub(t)
-	id := h.run(baseSpec("runc"))
-	stopAgent()
-	err := h.Start(t.Context(), baseSpec("runc"))
-	if _, hopeless := errors.AsType[*sandbox.Failure](err); err == nil || hopeless {
-		t.Errorf("Start with no agent: %#v, want an error that is worth a retry", err)
-	}
-	if err := startAgent(); err != nil {
-		t.Fatal(err)
-	}
-	h.want(id, "echo alive", "alive")
-}
-
 func TestOutputWaitsForTheAgent(t *testing.T) {
 	h := newHub(t)
-	id := h.run(baseSpec("runc", "sh", "-c", "echo result; until [ -e /tmp/end ]; do sleep 0.05; done"))
-	stopAgent()
-	host(t, "docker", "exec", "--detach", h.container(id), "touch", "/tmp/end")
-	eventually(t, "Nomad to tell of the end", func() bool {
+	id := h.Run(nodetest.Spec("runc", "sh", "-c", "echo result; until [ -e /tmp/end ]; do sleep 0.05; done"))
+	agent.Stop()
+	nodetest.Host(t, "docker", "exec", "--detach", h.Container(id), "touch", "/tmp/end")
+	nodetest.Eventually(t, "Nomad to tell of the end", func() bool {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		return h.sandboxes[id].ended
 	})
-	if err := startAgent(); err != nil {
-		t.Fatal(err)
-	}
-	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.Output != "result\n" {
+	agent.Resume(t)
+	if failure := h.Await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.Output != "result\n" {
 		t.Errorf("got %#v, want its output", failure)
-	}
-}
-
-func TestAnExitThatDockerAskedForIsNoSuccess(t *testing.T) {
-	h := newHub(t)
-	id := h.run(baseSpec("runc", "sh", "-c", "trap 'exit 0' TERM; touch /tmp/trapped; while sleep 0.05; do :; done"))
-	h.sh(id, "until [ -e /tmp/trapped ]; do sleep 0.05; done")
-	host(t, "docker", "stop", h.container(id))
-	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Lost || !strings.Contains(failure.Detail, "Docker") {
-		t.Errorf("got %#v, want it lost to Docker", failure)
 	}
 }
 
@@ -143,78 +115,13 @@ func TestAContainerThatComesAfterItsStopIsRemovedByTheNextAgent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	alloc := &api.AllocationListStub{ID: newID(), NodeID: nodes[0].id, ClientStatus: api.AllocClientStatusPending}
+	alloc := &api.AllocationListStub{ID: nodetest.NewID(), NodeID: nodes[0].id, ClientStatus: api.AllocClientStatusPending}
 	if err := h.removeContainer(t.Context(), alloc); err != nil {
 		t.Fatal(err)
 	}
-	stopAgent()
-	id := newID()
-	host(t, "docker", "create", "--label", "sandhub.job="+h.jobID(id), "--label", "com.hashicorp.nomad.alloc_id="+alloc.ID, "testbed/busybox:1", "true")
-	if err := startAgent(); err != nil {
-		t.Fatal(err)
-	}
-	eventually(t, "the container to go", func() bool { return h.container(id) == "" })
-}
-
-func TestConcurrentStartsOfOneIDMakeOneSandbox(t *testing.T) {
-	h := newHub(t)
-	spec := baseSpec("runc")
-	var starts sync.WaitGroup
-	for range 8 {
-		starts.Go(func() {
-			if err := h.Start(t.Context(), spec); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	starts.Wait()
-	if containers := strings.Fields(h.container(h.run(spec))); len(containers) != 1 {
-		t.Errorf("the containers are %q", containers)
-	}
-}
-
-func TestExecEndsWhenItsCallerLeaves(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
-		h := newHub(t)
-		id := h.run(baseSpec(class))
-		sleeping := func() bool { _, found := h.try(id, "pidof sleep"); return found }
-		for _, cmd := range []sandbox.Command{
-			{Args: []string{"sh", "-c", "sleep 3600; :"}, Terminal: &sandbox.Terminal{Size: sandbox.Size{Cols: 80, Rows: 24}}},
-			{Args: []string{"sh", "-c", "trap '' HUP; sleep 3600; :"}, Stdin: io.LimitReader(zeros{}, 1<<30)},
-		} {
-			ctx, leave := context.WithCancel(t.Context())
-			go func() { _, _ = h.Exec(ctx, id, cmd) }()
-			eventually(t, "the command to start", sleeping)
-			leave()
-			eventually(t, "the command to end", func() bool { return !sleeping() })
-		}
-	})
-}
-
-type zeros struct{}
-
-func (zeros) Read(p []byte) (int, error) {
-	clear(p)
-	return len(p), nil
-}
-
-func TestIdleSandboxReapsOrphans(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
-		h := newHub(t)
-		id := h.run(baseSpec(class))
-		orphan := h.sh(id, "sleep 3600 >/dev/null 2>&1 & echo $!")
-		h.sh(id, "kill "+orphan)
-		eventually(t, "the orphan to go", func() bool { _, gone := h.try(id, "[ ! -e /proc/"+orphan+"/stat ]"); return gone })
-	})
-}
-
-func TestIdleSandboxEndsOnSIGTERMButNotOnItsOwners(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
-		h := newHub(t)
-		id := h.run(baseSpec(class))
-		eventually(t, "its trap to be set", func() bool { return strings.Count(h.sh(id, "ps"), "kill -STOP") == 2 })
-		h.want(id, "id -u; pwd; kill 1 2>/dev/null || echo refused", "1000\n/home/sandbox\nrefused")
-		host(t, "docker", "kill", "--signal", "TERM", h.container(id))
-		h.await(id, sandbox.Ended)
-	})
+	agent.Stop()
+	id := nodetest.NewID()
+	nodetest.Host(t, "docker", "create", "--label", "sandhub.job="+h.jobID(id), "--label", "com.hashicorp.nomad.alloc_id="+alloc.ID, "testbed/busybox:1", "true")
+	agent.Resume(t)
+	nodetest.Eventually(t, "the container to go", func() bool { return h.Container(id) == "" })
 }

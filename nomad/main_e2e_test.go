@@ -3,95 +3,42 @@
 package nomad
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/node/agent"
-	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
+	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
-var (
-	testbed    = os.Getenv("TESTBED_DIR")
-	nodeConfig = config.Node{Socket: filepath.Join(testbed, "node.sock"), Subnet: "10.213.208.0/20"}
+// What holds of every runner that has a node agent is tested in e2e/isolation.
 
-	// The runner and the agent get the least policies; only commands get this.
-	managementToken = os.Getenv("NOMAD_TOKEN")
-	hubToken        = os.Getenv("TESTBED_HUB_TOKEN")
-
-	// The server of e2e/vm has other runtimes than the testbed, and is slower.
-	runtimes    = strings.Split(cmp.Or(os.Getenv("TESTBED_RUNTIMES"), "gvisor,runc"), ",")
-	slowness, _ = strconv.Atoi(cmp.Or(os.Getenv("TESTBED_SLOWNESS"), "1"))
-
-	// patience turns a hang into a failure. It says nothing about speed.
-	patience = time.Duration(slowness) * time.Minute
-
-	// stopAgent stops the node agent that the tests share.
-	stopAgent func()
-)
-
-func TestMain(m *testing.M) {
-	sandboxtest.Patience = patience
-	err := checkTestbed()
-	if err == nil {
-		err = os.Setenv("NOMAD_TOKEN", os.Getenv("TESTBED_NODE_TOKEN"))
-	}
-	if err == nil {
-		err = startAgent()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := m.Run()
-	stopAgent()
-	os.Exit(code)
+var agent = nodetest.Agent{
+	Config: &config.Config{Node: nodetest.Node()},
+	Open:   func() (sandbox.NodeLister, error) { return New("setup", config.Nomad{}, slog.Default()) },
 }
 
-// checkTestbed keeps these tests from changing the firewall of a real machine.
-func checkTestbed() error {
-	own, errOwn := os.Stat("/proc/self/ns/net")
-	want, errWant := os.Stat("/run/netns/" + filepath.Base(testbed))
-	if errOwn != nil || errWant != nil || !os.SameFile(own, want) {
-		return errors.New("these tests need the testbed: e2e/testbed up && e2e/testbed run go test -tags e2e ./nomad")
+func TestMain(m *testing.M) { agent.Main(m) }
+
+// newRunner finds Nomad at the usual address if it is given none.
+func newRunner(t *testing.T, hubID, address string) *Runner {
+	r, err := New(hubID, config.Nomad{Address: address, Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
+	if err != nil {
+		t.Fatal(err)
 	}
-	return nil
+	t.Cleanup(r.nomad.Close)
+	return r
 }
 
-func startAgent() error {
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
-	go func() {
-		ended <- agent.Run(ctx, &config.Config{Node: &nodeConfig}, slog.Default())
-		close(ended)
-	}()
-	stopAgent = func() {
-		cancel()
-		<-ended
-	}
-	r, err := New("setup", config.Nomad{Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
-	if err != nil {
-		return err
-	}
-	r.nomad.SetSecretID(hubToken)
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		if _, err = r.place(ctx, baseSpec(runtimes[0]), func() {}); err == nil {
-			return nil
-		}
-		select {
-		case err := <-ended:
-			return fmt.Errorf("the node agent ended: %w", err)
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	return fmt.Errorf("the node never became fit: %w", err)
+type testHub struct {
+	*Runner
+	*nodetest.Driver
+}
+
+func newHub(t *testing.T) *testHub { return openHub(t, nodetest.NewID()) }
+
+func openHub(t *testing.T, hubID string) *testHub { return drive(t, hubID, newRunner(t, hubID, "")) }
+
+func drive(t *testing.T, hubID string, r *Runner) *testHub {
+	return &testHub{r, nodetest.Drive(t, hubID, r)}
 }

@@ -3,22 +3,18 @@
 package nomad
 
 import (
-	"fmt"
-	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/sandhub/sandhub/internal/config"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
 // A link stands between a hub and Nomad, to count connections and to cut them.
@@ -48,23 +44,8 @@ func newLinkedHub(t *testing.T) (*testHub, *link) {
 	}
 	l.Start()
 	t.Cleanup(l.Close)
-	r, err := New(newID(), config.Nomad{Address: l.URL, Runtimes: config.Runtimes{AllowSharedKernel: true}}, slog.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.nomad.SetSecretID(hubToken)
-	return watchRunner(t, r), l
-}
-
-func (h *testHub) answers(id string) bool {
-	conn, err := h.Dial(h.t.Context(), id, 8100)
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	_, _ = fmt.Fprint(conn, "GET / HTTP/1.0\r\n\r\n")
-	page, _ := io.ReadAll(conn)
-	return strings.HasSuffix(string(page), "hello\n")
+	hubID := nodetest.NewID()
+	return drive(t, hubID, newRunner(t, hubID, l.URL)), l
 }
 
 func TestManySandboxesShareFewConnections(t *testing.T) {
@@ -72,7 +53,7 @@ func TestManySandboxesShareFewConnections(t *testing.T) {
 	ids := make([]string, 2*maxConnections)
 	var all sync.WaitGroup
 	for i := range ids {
-		spec := baseSpec("runc", webApp...)
+		spec := nodetest.Spec("runc", nodetest.WebApp...)
 		spec.Port, spec.Limits.MemoryBytes, ids[i] = 8100, 32*mebibyte, spec.ID
 		all.Go(func() {
 			if err := h.Start(t.Context(), spec); err != nil {
@@ -83,12 +64,12 @@ func TestManySandboxesShareFewConnections(t *testing.T) {
 	all.Wait()
 	t.Cleanup(func() {
 		for _, id := range ids {
-			all.Go(func() { h.stop(id) })
+			all.Go(func() { h.Remove(id) })
 		}
 		all.Wait()
 	})
 	for _, id := range ids {
-		eventually(t, "the app to answer", func() bool { return h.answers(id) })
+		nodetest.Eventually(t, "the app to answer", func() bool { return h.Answers(id) })
 	}
 	if opened := link.opened.Load(); opened > maxConnections {
 		t.Errorf("%d sandboxes took %d connections", len(ids), opened)
@@ -97,18 +78,18 @@ func TestManySandboxesShareFewConnections(t *testing.T) {
 
 func TestWatchCatchesUpAfterAGap(t *testing.T) {
 	h, link := newLinkedHub(t)
-	app := baseSpec("runc", webApp...)
+	app := nodetest.Spec("runc", nodetest.WebApp...)
 	app.Port = 8100
-	living, purged := h.run(app), h.run(baseSpec("runc"))
+	living, purged := h.Run(app), h.Run(nodetest.Spec("runc"))
 
 	link.down.Store(true)
 	link.CloseClientConnections()
-	host(t, "nomad", "job", "stop", "-purge", "-detach", h.jobID(purged))
-	eventually(t, "the app to answer without Nomad", func() bool { return h.answers(living) })
+	nodetest.Host(t, "nomad", "job", "stop", "-purge", "-detach", h.jobID(purged))
+	nodetest.Eventually(t, "the app to answer without Nomad", func() bool { return h.Answers(living) })
 	link.down.Store(false)
 
-	if failure := h.await(purged, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
+	if failure := h.Await(purged, sandbox.Ended).Failure; failure.Cause != sandbox.Lost {
 		t.Errorf("got %#v, want it lost", failure)
 	}
-	h.await(living, sandbox.Running)
+	h.Await(living, sandbox.Running)
 }

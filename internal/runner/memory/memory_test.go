@@ -79,7 +79,8 @@ func TestAppIsServedUntilItEnds(t *testing.T) {
 func TestConformance(t *testing.T) {
 	runners := map[string]*memory.Runner{}
 	sandboxtest.Run(t, sandboxtest.Target{
-		App: []string{"app"},
+		Guest: []string{"app"},
+		Lacks: map[sandboxtest.Ability]string{sandboxtest.Commands: "its sandboxes are HTTP handlers in the test's own process"},
 		Open: func(_ *testing.T, hub string) sandbox.Runner {
 			if runners[hub] == nil {
 				runners[hub] = memory.New(func(spec sandbox.Spec) http.Handler {

@@ -5,22 +5,19 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
-	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
+	"github.com/sandhub/sandhub/internal/testkit/sandboxtest/guest"
 )
 
-// TestMain lets the test binary stand in for an app, and for a hub to kill.
+// TestMain lets the test binary stand in for the suite's guest, and for a hub to kill.
 func TestMain(m *testing.M) {
 	switch args := os.Args[1:]; {
-	case len(args) == 2 && args[0] == "app":
-		panic(http.ListenAndServe(net.JoinHostPort(loopback, args[1]), http.NotFoundHandler()))
+	case len(args) > 1 && args[0] == "guest":
+		guest.Main(args[1:])
 	case len(args) == 3 && args[0] == "hub":
 		r, err := New(args[1], slog.Default())
 		if err == nil {
@@ -31,14 +28,6 @@ func TestMain(m *testing.M) {
 	default:
 		m.Run()
 	}
-}
-
-func TestConformance(t *testing.T) {
-	root := t.TempDir()
-	sandboxtest.Run(t, sandboxtest.Target{
-		Open: func(t *testing.T, hub string) sandbox.Runner { return open(t, filepath.Join(root, hub)) },
-		App:  []string{os.Args[0], "app", "{port}"},
-	})
 }
 
 func open(t testing.TB, dir string) *Runner {

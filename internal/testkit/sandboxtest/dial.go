@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -12,15 +13,21 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// awaitApp waits until the app answers a request made over Dial.
 func (h hub) awaitApp(t *testing.T, id string) {
+	t.Helper()
+	h.awaitPage(t, id, appPort)
+}
+
+// awaitPage returns the first answer to a request made over Dial.
+func (h hub) awaitPage(t *testing.T, id string, port int) string {
 	t.Helper()
 	transport := &http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return h.Dial(ctx, id, appPort)
+			return h.Dial(ctx, id, port)
 		},
 	}
+	var page []byte
 	eventually(t, func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/", nil)
 		if err != nil {
@@ -30,8 +37,10 @@ func (h hub) awaitApp(t *testing.T, id string) {
 		if err != nil {
 			return fmt.Errorf("the app does not answer: %w", err)
 		}
-		return response.Body.Close()
+		page, err = io.ReadAll(response.Body)
+		return errors.Join(err, response.Body.Close())
 	})
+	return string(page)
 }
 
 func testDial(t *testing.T, target Target) {

@@ -20,7 +20,7 @@ type hub struct {
 	target Target
 }
 
-func (h hub) runsCommands() bool { return h.target.Exit == nil }
+func (h hub) runsCommands() bool { return h.target.has(Commands) }
 
 // playExit stands in for a command on a runner that runs none.
 func (h hub) playExit(id string, code int, output string) {
@@ -45,6 +45,17 @@ func (h hub) start(t *testing.T, spec sandbox.Spec) {
 	if err := h.Start(patiently(t), spec); err != nil {
 		t.Fatalf("Start: %v", err)
 	}
+}
+
+// failedStart returns why a sandbox did not start, whether Start says so or Watch.
+func (h hub) failedStart(t *testing.T, spec sandbox.Spec) (failure *sandbox.Failure) {
+	t.Helper()
+	if err := h.Start(patiently(t), spec); err == nil {
+		return h.await(t, spec.ID, sandbox.Ended).Failure
+	} else if !errors.As(err, &failure) {
+		t.Fatalf("Start: got %v, want a Failure", err)
+	}
+	return failure
 }
 
 // run starts a sandbox for the rest of the test, and waits until it runs.
@@ -133,4 +144,30 @@ func (h hub) wantNotRunning(t *testing.T, id string) {
 			t.Errorf("%s: got %v, want ErrNotRunning", method, err)
 		}
 	}
+}
+
+// restarted has one hub start sandboxes, and returns the next, which has adopted them.
+func restarted(t *testing.T, target Target, name string, specs ...sandbox.Spec) hub {
+	t.Helper()
+	started := t.Run("first hub", func(t *testing.T) {
+		h := openHub(t, target, name)
+		h.serveGateway(t, "former")
+		for _, spec := range specs {
+			h.start(t, spec)
+		}
+		for _, spec := range specs {
+			h.await(t, spec.ID, sandbox.Running)
+		}
+	})
+	h := openHub(t, target, name)
+	for _, spec := range specs {
+		h.stopAfter(t, spec.ID)
+	}
+	if !started {
+		t.FailNow()
+	}
+	for _, spec := range specs {
+		h.await(t, spec.ID, sandbox.Running)
+	}
+	return h
 }

@@ -1,7 +1,6 @@
 package sandboxtest
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -122,12 +121,7 @@ func testCommandMissing(t *testing.T, target Target) {
 	spec := target.spec(command)
 	h.stopAfter(t, spec.ID)
 
-	var failure *sandbox.Failure
-	if err := h.Start(patiently(t), spec); err == nil {
-		failure = h.await(t, spec.ID, sandbox.Ended).Failure
-	} else if !errors.As(err, &failure) {
-		t.Fatalf("Start: got %v, want a Failure", err)
-	}
+	failure := h.failedStart(t, spec)
 	// Behind an init process, a missing command shows as the init's exit.
 	initExited := failure.Cause == sandbox.Exited && failure.ExitCode == 127
 	if failure.Cause != sandbox.StartFailed && !initExited {

@@ -1,6 +1,6 @@
 //go:build e2e
 
-package nomad
+package isolation
 
 import (
 	"os"
@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
 // cgroupFile finds a process's setting from the host's side, under either cgroup version.
 func cgroupFile(t *testing.T, pid, controller, v1File, v2File string) (file string) {
-	for line := range strings.Lines(host(t, "cat", "/proc/"+pid+"/cgroup")) {
+	for line := range strings.Lines(nodetest.Host(t, "cat", "/proc/"+pid+"/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if strings.Contains(","+parts[1]+",", ","+controller+",") {
 			file = filepath.Join("/sys/fs/cgroup", controller, parts[2], v1File)
@@ -34,16 +35,16 @@ func cgroupValue(t *testing.T, pid, controller, v1File, v2File string) string {
 }
 
 func TestLimitsAreInTheCgroup(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		spec := baseSpec(class)
+		spec := nodetest.Spec(class)
 		spec.Limits.MemoryBytes = 150<<20 + 8192 // not what Nomad would set
-		id := h.run(spec)
+		id := h.Run(spec)
 		if class == "kata" { // they are the guest's
-			h.want(id, "cd /sys/fs/cgroup; cat cpu.max memory.max; ulimit -Hu", "70000 100000\n157294592\n300")
+			h.Want(id, "cd /sys/fs/cgroup; cat cpu.max memory.max; ulimit -Hu", "70000 100000\n157294592\n300")
 			return
 		}
-		pid := h.inspect(id, "{{.State.Pid}}")
+		pid := h.Inspect(id, "{{.State.Pid}}")
 		for _, limit := range [][4]string{
 			{"cpu", "cpu.cfs_quota_us", "cpu.max", "70000"},
 			{"memory", "memory.limit_in_bytes", "memory.max", "157294592"},
@@ -59,38 +60,20 @@ func TestLimitsAreInTheCgroup(t *testing.T) {
 	})
 }
 
-// The testbed has no Kata, so its job runs under runc, to which the wrapper adds no rlimit.
-func TestKatasProcessLimitReachesAnExec(t *testing.T) {
-	h := newHub(t)
-	spec := baseSpec("runc")
-	spec.Limits.Pids = 4321
-	p, err := h.place(t.Context(), spec, func() {})
-	if err != nil {
-		t.Fatal(err)
-	}
-	job := buildJob(h.jobID(spec.ID), spec, p)
-	p.runtime = "sandhub-kata"
-	job.TaskGroups[0].Tasks[0].Config["ulimit"] = dockerConfig(spec, p)["ulimit"]
-	if _, _, err := h.nomad.Jobs().Register(job, nil); err != nil {
-		t.Fatal(err)
-	}
-	h.want(h.run(spec), "ulimit -Hu", "4321")
-}
-
 func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		id := h.run(baseSpec(class, "sleep", "3600"))
-		h.want(id, "id -u; id -g; pwd; echo $HOME", "1000\n1000\n/home/sandbox\n/home/sandbox")
-		h.want(id, "grep -h ^Cap /proc/1/status /proc/self/status | cut -f2 | sort -u", "0000000000000000")
-		h.want(id, "{ env; tr '\\0' '\\n' </proc/1/environ; } | grep -c -e NOMAD -e SANDHUB_ORDERS", "0")
-		h.want(id, "grep -c -E ' /(alloc|local|secrets) ' /proc/mounts; find /alloc /local /secrets -mindepth 1 2>/dev/null", "0")
-		h.want(id, "grep -E ' (/|/etc/hosts) ' /proc/mounts | cut -d' ' -f4 | cut -c1-2", "ro\nro")
-		h.want(id, "cp /bin/busybox /tmp/echo && /tmp/echo tmp && cp /bin/busybox echo && ./echo home", "tmp\nhome")
+		id := h.Run(nodetest.Spec(class, "sleep", "3600"))
+		h.Want(id, "id -u; id -g; pwd; echo $HOME", "1000\n1000\n/home/sandbox\n/home/sandbox")
+		h.Want(id, "grep -h ^Cap /proc/1/status /proc/self/status | cut -f2 | sort -u", "0000000000000000")
+		h.Want(id, "{ env; tr '\\0' '\\n' </proc/1/environ; } | grep -c -e NOMAD -e SANDHUB_ORDERS", "0")
+		h.Want(id, "grep -c -E ' /(alloc|local|secrets) ' /proc/mounts; find /alloc /local /secrets -mindepth 1 2>/dev/null", "0")
+		h.Want(id, "grep -E ' (/|/etc/hosts) ' /proc/mounts | cut -d' ' -f4 | cut -c1-2", "ro\nro")
+		h.Want(id, "cp /bin/busybox /tmp/echo && /tmp/echo tmp && cp /bin/busybox echo && ./echo home", "tmp\nhome")
 		if class != "gvisor" { // it does not show it, and honours no setuid bit
-			h.want(id, "grep -h NoNewPrivs /proc/1/status /proc/self/status | cut -f2", "1\n1")
+			h.Want(id, "grep -h NoNewPrivs /proc/1/status /proc/self/status | cut -f2", "1\n1")
 		}
-		if shared := h.sh(id, "uname -r") == host(t, "uname", "-r"); shared != (class == "runc") {
+		if shared := h.Sh(id, "uname -r") == nodetest.Host(t, "uname", "-r"); shared != (class == "runc") {
 			t.Errorf("shares the host's kernel: %v", shared)
 		}
 	})
@@ -99,15 +82,15 @@ func TestSandboxHasNoPrivilegeAndNothingOfNomad(t *testing.T) {
 func TestDiskIsWritableUpToItsLimit(t *testing.T) {
 	image := buildImage(t, "mkdir -p /course/deep; echo old >/course/deep/notes; ln /course/deep/notes /course/link; chmod 444 /course/link",
 		"WORKDIR /course", "VOLUME /course")
-	eachRuntime(t, func(t *testing.T, class string) {
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		spec := baseSpec(class)
+		spec := nodetest.Spec(class)
 		spec.Image, spec.Limits.DiskBytes = image, 40*mebibyte
-		id := h.run(spec)
-		h.want(id, "pwd; echo new >>deep/notes; cat link; cp /bin/busybox echo && ./echo ran", "/course\nold\nnew\nran")
-		h.sh(id, "dd if=/dev/zero of=/tmp/small bs=1M count=5 conv=fsync")
+		id := h.Run(spec)
+		h.Want(id, "pwd; echo new >>deep/notes; cat link; cp /bin/busybox echo && ./echo ran", "/course\nold\nnew\nran")
+		h.Sh(id, "dd if=/dev/zero of=/tmp/small bs=1M count=5 conv=fsync")
 		for _, file := range []string{"/course/big", "/tmp/big"} {
-			if output, ok := h.try(id, "dd if=/dev/zero bs=1M count=80 conv=fsync of="+file); ok {
+			if output, ok := h.Try(id, "dd if=/dev/zero bs=1M count=80 conv=fsync of="+file); ok {
 				t.Errorf("80 MiB went into %s: %s", file, output)
 			}
 		}
@@ -115,15 +98,15 @@ func TestDiskIsWritableUpToItsLimit(t *testing.T) {
 }
 
 func TestASandboxOutlivesAFullDisk(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
-		h, spec := newHub(t), baseSpec(class)
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
+		h, spec := newHub(t), nodetest.Spec(class)
 		spec.Limits.DiskBytes = 64 * mebibyte
-		id := h.run(spec)
-		if output, ok := h.try(id, "dd if=/dev/zero of=f bs=1M count=100 conv=fsync"); ok {
+		id := h.Run(spec)
+		if output, ok := h.Try(id, "dd if=/dev/zero of=f bs=1M count=100 conv=fsync"); ok {
 			t.Errorf("it all went in: %s", output)
 		}
-		eventually(t, "room to write again", func() bool {
-			_, ok := h.try(id, "rm -f f; sync; dd if=/dev/zero of=f bs=1M count=8 conv=fsync")
+		nodetest.Eventually(t, "room to write again", func() bool {
+			_, ok := h.Try(id, "rm -f f; sync; dd if=/dev/zero of=f bs=1M count=8 conv=fsync")
 			return ok
 		})
 	})
@@ -134,11 +117,11 @@ func TestUntaggedLocalImageKeepsItsUserAndCommand(t *testing.T) {
 	for user, want := range map[string]string{"ada": "1234 99", "toor": "1000 1000"} {
 		t.Run(user, func(t *testing.T) {
 			h := newHub(t)
-			spec := baseSpec("gvisor")
+			spec := nodetest.Spec("gvisor")
 			spec.Image = buildImage(t, accounts, "USER "+user, `ENTRYPOINT ["sh", "-c"]`, `CMD ["echo $(id -u) $(id -g); exit 3"]`)
 			spec.Port = 8100
-			h.start(spec)
-			if failure := h.await(spec.ID, sandbox.Ended).Failure; failure.ExitCode != 3 || failure.Output != want+"\n" {
+			h.Launch(spec)
+			if failure := h.Await(spec.ID, sandbox.Ended).Failure; failure.ExitCode != 3 || failure.Output != want+"\n" {
 				t.Errorf("got %#v, want the output %q", failure, want)
 			}
 		})
@@ -146,13 +129,13 @@ func TestUntaggedLocalImageKeepsItsUserAndCommand(t *testing.T) {
 }
 
 func TestAnyWorkDirIsUsable(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, class string) {
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
 		for _, disk := range []int64{0, 40 * mebibyte} {
 			for _, dir := range []string{"/www", "/new/${NOMAD_JOB_ID} $${x} %{y}"} {
-				spec := baseSpec(class)
+				spec := nodetest.Spec(class)
 				spec.WorkDir, spec.Limits.DiskBytes = dir, disk
-				h.want(h.run(spec), `touch "$HOME/made" && ls made && pwd`, "made\n"+dir)
+				h.Want(h.Run(spec), `touch "$HOME/made" && ls made && pwd`, "made\n"+dir)
 			}
 		}
 	})

@@ -1,24 +1,33 @@
-//go:build e2e && linux
+//go:build e2e
 
-package nomad
+package isolation
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/sandhub/sandhub/internal/node/containerspec"
+	"github.com/sandhub/sandhub/internal/node/firewall"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/node/orders"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
+	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
 func (g guest) namespace(t *testing.T) string {
-	return host(t, "docker", "inspect", "--format", "{{.NetworkSettings.SandboxKey}}", g.container)
+	return nodetest.Host(t, "docker", "inspect", "--format", "{{.NetworkSettings.SandboxKey}}", g.container)
 }
 
 // hasOwnStack reports Kata, which adds a tap, and gVisor's netstack, which takes the address away.
 func (g guest) hasOwnStack(t *testing.T) bool {
-	interfaces := host(t, "nsenter", "--net="+g.namespace(t), "ip", "-br", "address")
+	interfaces := nodetest.Host(t, "nsenter", "--net="+g.namespace(t), "ip", "-br", "address")
 	return strings.Contains(interfaces, "_kata") || !strings.Contains(interfaces, g.address+"/")
 }
 
@@ -31,13 +40,13 @@ func (g guest) asRoot(t *testing.T, script string) string {
 func (r *room) testForgery(t *testing.T) {
 	// A question needs no answer to leave the node, and only full may ask the world's server.
 	leaks := func(tries int) bool {
-		name := "x" + newID() + ".test"
+		name := "x" + nodetest.NewID() + ".test"
 		r.networks.asRoot(t, fmt.Sprintf("for i in $(seq %d); do timeout 1 busybox nslookup -type=a %s %s && break || [ $? = 1 ] && break; done", tries, name, publicAddress))
 		_, asked := r.asked.Load(name + ".")
 		return asked
 	}
 	router := r.networks.asRoot(t, "ip route show default | cut -d' ' -f3")
-	bridgeMAC := host(t, "sh", "-c", "ip -br link show sandhub1 | awk '{print $3}'")
+	bridgeMAC := nodetest.Host(t, "sh", "-c", "ip -br link show sandhub1 | awk '{print $3}'")
 	ownMAC, victimMAC := r.networks.asRoot(t, "ip -br link show eth0 | awk '{print $3}'"), r.full.asRoot(t, "ip -br link show eth0 | awk '{print $3}'")
 	pin := fmt.Sprintf("ip neigh replace %s lladdr %s dev eth0", router, bridgeMAC)
 	if output := r.networks.asRoot(t, fmt.Sprintf("ip addr add %[1]s/32 dev eth0; ip route add %s via %s src %[1]s; %[4]s", r.full.address, publicAddress, router, pin)); output != "" {
@@ -54,7 +63,7 @@ func (r *room) testForgery(t *testing.T) {
 	r.full.reaches(t, "the victim", []string{publicAddress}, publicAddress)
 
 	r.networks.asRoot(t, "ip link set eth0 address "+ownMAC+"; "+pin)
-	host(t, "nft", "insert rule bridge sandhub prerouting accept")
+	nodetest.Host(t, "nft", "insert rule bridge sandhub prerouting accept")
 	defer damage(t, "flush chain bridge sandhub prerouting")
 	if !leaks(3) {
 		t.Error("unguarded, a forged address did not get out")
@@ -62,8 +71,8 @@ func (r *room) testForgery(t *testing.T) {
 }
 
 func (r *room) testIPv6(t *testing.T) {
-	host(t, "ip", "addr", "add", "fd00:5::1/64", "dev", "sandhub1", "nodad")
-	defer host(t, "ip", "addr", "del", "fd00:5::1/64", "dev", "sandhub1")
+	nodetest.Host(t, "ip", "addr", "add", "fd00:5::1/64", "dev", "sandhub1", "nodad")
+	defer nodetest.Host(t, "ip", "addr", "del", "fd00:5::1/64", "dev", "sandhub1")
 	if output := r.full.asRoot(t, "sysctl -qw net.ipv6.conf.eth0.disable_ipv6=0; ip addr add fd00:5::2/64 dev eth0 nodad"); output != "" {
 		t.Fatal(output)
 	}
@@ -72,7 +81,7 @@ func (r *room) testIPv6(t *testing.T) {
 		t.Errorf("IPv6 reached the node: %s", output)
 	}
 	unguarded(t)()
-	host(t, "nft", "insert rule bridge sandhub prerouting accept")
+	nodetest.Host(t, "nft", "insert rule bridge sandhub prerouting accept")
 	contains(t, r.full.asRoot(t, "ip -6 neigh flush dev eth0; "+fmt.Sprintf(fetch, 20)), "hello")
 }
 
@@ -80,16 +89,33 @@ func (r *room) testRepair(t *testing.T) {
 	for _, command := range []string{"delete table bridge sandhub; delete table inet sandhub", "flush table inet sandhub"} {
 		damage(t, command)
 	}
-	host(t, "nft", "flush map inet sandhub sandboxes")
-	eventually(t, "the map's repair", func() bool {
-		return strings.Contains(host(t, "nft", "list map inet sandhub sandboxes"), r.full.address)
+	nodetest.Host(t, "nft", "flush map inet sandhub sandboxes")
+	nodetest.Eventually(t, "the map's repair", func() bool {
+		return strings.Contains(nodetest.Host(t, "nft", "list map inet sandhub sandboxes"), r.full.address)
 	})
 
 	// Docker's rules may be in nftables too, and it would not put them back.
-	saved := host(t, "iptables-save")
+	saved := nodetest.Host(t, "iptables-save")
 	damage(t, "flush ruleset")
-	defer host(t, "sh", "-c", `echo "$0" | iptables-restore`, saved)
+	defer nodetest.Host(t, "sh", "-c", `echo "$0" | iptables-restore`, saved)
 	r.full.reaches(t, "after a flush, full", []string{publicAddress, otherPrivate, nodeAddress + ":8200"}, publicAddress)
+}
+
+// twinOf starts another hub's container with the orders of g, wherever the runner keeps those.
+func (r *room) twinOf(t *testing.T, g guest, options ...string) guest {
+	job := "sandhub-other-" + nodetest.NewID()
+	options = append(options, "--name", job, "--label", nodeapi.SandboxLabel+"="+job, "--network", nodeapi.RoutedNetwork, "--runtime", r.Inspect(g.id, "{{.HostConfig.Runtime}}"))
+	if onNomad {
+		options = append(options, "--label", "com.hashicorp.nomad.alloc_id="+nodetest.NewID())
+	} else {
+		options = append(options, "--label", containerspec.RecordLabel+"="+r.Inspect(g.id, `{{index .Config.Labels "`+containerspec.RecordLabel+`"}}`))
+	}
+	if wrapped {
+		policy := must(orders.Find(strings.Fields(r.Inspect(g.id, `{{join .Config.Env " "}}`)))).Egress
+		o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: orders.IdleCommand, Egress: policy}
+		options = append(options, "--env", orders.Variable+"="+o.Encode())
+	}
+	return guest{container: nodetest.Host(t, slices.Concat([]string{"docker", "run", "-d"}, options, []string{r.image, "sleep", "3600"})...)}
 }
 
 func (r *room) testAgentKilled(t *testing.T) {
@@ -99,12 +125,8 @@ func (r *room) testAgentKilled(t *testing.T) {
 	r.full.reaches(t, "with no agent, full", targets, publicAddress)
 
 	mac := r.full.asRoot(t, "ip -br link show eth0 | awk '{print $3}'")
-	host(t, "docker", "kill", r.full.container)
-	o := orders.Orders{MilliCPU: 700, MemoryBytes: 160 * mebibyte, Command: orders.IdleCommand, Egress: must(orders.Find(
-		strings.Fields(r.inspect(r.networks.id, `{{join .Config.Env " "}}`)))).Egress}
-	heir := guest{container: host(t, "docker", "run", "-d", "--runtime", "sandhub-"+r.class, "--env", orders.Variable+"="+o.Encode(),
-		"--network", nodeapi.RoutedNetwork, "--ip", r.full.address, "--mac-address", mac,
-		"--label", nodeapi.SandboxLabel+"=sandhub-other-heir", "--label", "com.hashicorp.nomad.alloc_id="+newID(), r.image, "true")}
+	nodetest.Host(t, "docker", "kill", r.full.container)
+	heir := r.twinOf(t, r.networks, "--ip", r.full.address, "--mac-address", mac)
 	heir.reaches(t, "with no agent, the heir of full's address", targets)
 
 	// A connection that is open must not notice the restart.
@@ -113,11 +135,36 @@ func (r *room) testAgentKilled(t *testing.T) {
 	r.startAgent()
 	contains(t, r.networks.say(`printf 'GET / HTTP/1.0\r\n\r\n' >/tmp/go; timeout 20 sh -c 'until grep hello /tmp/answer; do sleep 0.05; done'`), "hello")
 	heir.reaches(t, "the heir", targets, listedAddress)
-	output, _ := r.try(r.none.id, "curl -sS $HUB/again")
+	output, _ := r.Try(r.none.id, "curl -sS $HUB/again")
 	contains(t, output, "/again  from ["+r.none.id+"]")
 
-	host(t, "docker", "rm", "-f", heir.container)
-	eventually(t, "the heir's rules to go", func() bool {
-		return !strings.Contains(host(t, "nft", "list ruleset"), r.full.address)
+	nodetest.Host(t, "docker", "rm", "-f", heir.container)
+	nodetest.Eventually(t, "the heir's rules to go", func() bool {
+		return !strings.Contains(nodetest.Host(t, "nft", "list ruleset"), r.full.address)
 	})
+}
+
+func (r *room) testBounds(t *testing.T) {
+	const attempts = 200
+	conns := make([]net.Conn, attempts)
+	rig.InNamespace(t, r.hosts.namespace(t), func() {
+		for i := range conns {
+			conns[i] = must(net.Dial("tcp", net.JoinHostPort(gatewayAddress, fmt.Sprint(firewall.ProxyPort))))
+		}
+	})
+	served := 0
+	for _, conn := range conns {
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(nodetest.Patience))
+		fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: proxy\r\n\r\n")
+		answer := make([]byte, 12)
+		if _, _ = io.ReadFull(conn, answer); bytes.HasPrefix(answer, []byte("HTTP")) {
+			served++
+		}
+	}
+	if served < 100 || served > 128 {
+		t.Errorf("the proxy served %d of one sandbox's %d connections", served, attempts)
+	}
+	output, _ := r.Try(r.networks.id, "curl -sS http://files.example.com/")
+	contains(t, output, "hello")
 }

@@ -1,6 +1,6 @@
 //go:build e2e
 
-package nomad
+package isolation
 
 import (
 	"bytes"
@@ -11,24 +11,24 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
 )
 
 // underAttack runs a test beside a neighbour. The test calls unharmed while its attack is at its worst.
 func underAttack(t *testing.T, test func(h *testHub, class string, unharmed func())) {
-	eachRuntime(t, func(t *testing.T, class string) {
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
 		h := newHub(t)
-		app := baseSpec(class, webApp...)
+		app := nodetest.Spec(class, nodetest.WebApp...)
 		app.Port, app.Limits.DiskBytes = 8100, 40*mebibyte
-		neighbour := h.run(app)
-		eventually(t, "the neighbour's app", func() bool { return h.answers(neighbour) })
+		neighbour := h.Run(app)
+		nodetest.Eventually(t, "the neighbour's app", func() bool { return h.Answers(neighbour) })
 		test(h, class, func() {
 			t.Helper()
-			if !h.answers(neighbour) {
+			if !h.Answers(neighbour) {
 				t.Error("the neighbour's app does not answer")
 			}
-			h.sh(neighbour, "dd if=/dev/zero of=file bs=1M count=2 conv=fsync && cp file /dev/shm && rm file /dev/shm/file")
+			h.Sh(neighbour, "dd if=/dev/zero of=file bs=1M count=2 conv=fsync && cp file /dev/shm && rm file /dev/shm/file")
 		})
 	})
 }
@@ -37,17 +37,17 @@ func underAttack(t *testing.T, test func(h *testHub, class string, unharmed func
 // limit, and then has it fail under a low one.
 func expectStopped(t *testing.T, script string, limit func(*sandbox.Limits) *int64, low, high int64) {
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
-		control, attacker := baseSpec(class), baseSpec(class)
+		control, attacker := nodetest.Spec(class), nodetest.Spec(class)
 		control.Limits.MemoryBytes, attacker.Limits.MemoryBytes = 1<<30, 1<<30
 		*limit(&control.Limits), *limit(&attacker.Limits) = high, low
-		h.sh(h.run(control), script)
-		h.stop(control.ID)
+		h.Sh(h.Run(control), script)
+		h.Remove(control.ID)
 
-		h.sh(h.run(attacker), "true")
+		h.Sh(h.Run(attacker), "true")
 		var output bytes.Buffer
-		code, err := h.Exec(h.t.Context(), attacker.ID, sandbox.Command{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output})
+		code, err := h.Exec(h.T.Context(), attacker.ID, sandbox.Command{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output})
 		if err == nil && code == 0 { // an error is the sandbox's own death
-			h.t.Errorf("it ran to its end under a limit of %d: %s", low, &output)
+			h.T.Errorf("it ran to its end under a limit of %d: %s", low, &output)
 		}
 		unharmed()
 	})
@@ -69,24 +69,24 @@ func TestEveryWritablePathFillsUp(t *testing.T) {
 func TestALogFloodIsCutShort(t *testing.T) {
 	const flood, bound = "yes $(seq -s- 200) | head -c 12000000; echo; echo flooded", 5 * mebibyte
 	logBytes := func(t *testing.T, container string) int {
-		usage := host(t, "du", "-sb", filepath.Join(testbed, "docker/containers", container))
+		usage := nodetest.Host(t, "du", "-sb", filepath.Join(nodetest.Testbed, "docker/containers", container))
 		return number(t, strings.Fields(usage)[0])
 	}
 	// No profile raises this limit, so the control is a container with a higher one.
-	control := host(t, "docker", "create", "--network=none", "--log-driver=local", "--log-opt=max-size=100m", "testbed/busybox:1", "sh", "-c", flood)
-	defer host(t, "docker", "rm", "-f", control)
-	host(t, "docker", "start", control)
-	eventually(t, "the control's log to pass the bound", func() bool { return logBytes(t, control) > 2*bound })
+	control := nodetest.Host(t, "docker", "create", "--network=none", "--log-driver=local", "--log-opt=max-size=100m", "testbed/busybox:1", "sh", "-c", flood)
+	defer nodetest.Host(t, "docker", "rm", "-f", control)
+	nodetest.Host(t, "docker", "start", control)
+	nodetest.Eventually(t, "the control's log to pass the bound", func() bool { return logBytes(t, control) > 2*bound })
 
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
-		id := h.run(baseSpec(class, "sh", "-c", flood+"; sleep 3600"))
+		id := h.Run(nodetest.Spec(class, "sh", "-c", flood+"; sleep 3600"))
 		unharmed()
-		eventually(h.t, "the flood to end", func() bool {
-			output, _ := h.Output(h.t.Context(), id)
+		nodetest.Eventually(h.T, "the flood to end", func() bool {
+			output, _ := h.Output(h.T.Context(), id)
 			return bytes.HasSuffix(output, []byte("flooded\n"))
 		})
-		if size := logBytes(h.t, h.container(id)); size > bound {
-			h.t.Errorf("the node keeps %d bytes", size)
+		if size := logBytes(h.T, h.Container(id)); size > bound {
+			h.T.Errorf("the node keeps %d bytes", size)
 		}
 	})
 }
@@ -99,11 +99,11 @@ func TestAForkBombRunsOut(t *testing.T) {
 func TestAMemoryHogIsKilledAndToldSo(t *testing.T) {
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
 		for memory, want := range map[int64]sandbox.Cause{128 * mebibyte: sandbox.OutOfMemory, 512 * mebibyte: sandbox.Exited} {
-			spec := baseSpec(class, "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1")
+			spec := nodetest.Spec(class, "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1")
 			spec.Limits.MemoryBytes = memory
-			h.start(spec)
-			if failure := h.await(spec.ID, sandbox.Ended).Failure; failure.Cause != want || want == sandbox.Exited && failure.ExitCode != 0 {
-				h.t.Errorf("with %d bytes: %#v, want %s", memory, failure, want)
+			h.Launch(spec)
+			if failure := h.Await(spec.ID, sandbox.Ended).Failure; failure.Cause != want || want == sandbox.Exited && failure.ExitCode != 0 {
+				h.T.Errorf("with %d bytes: %#v, want %s", memory, failure, want)
 			}
 			unharmed()
 		}
@@ -113,10 +113,10 @@ func TestAMemoryHogIsKilledAndToldSo(t *testing.T) {
 // Only under runc: gVisor is one process to the host, and dies whole.
 func TestAChildKilledForMemoryDoesNotExplainALaterExit(t *testing.T) {
 	h := newHub(t)
-	id := h.run(baseSpec("runc", "sh", "-c", "until [ -e done ]; do sleep 0.1; done; exit 3"))
-	h.want(id, "{ dd if=/dev/zero of=/dev/null bs=200M count=1; } 2>/dev/null; echo $?", "137")
+	id := h.Run(nodetest.Spec("runc", "sh", "-c", "until [ -e done ]; do sleep 0.1; done; exit 3"))
+	h.Want(id, "{ dd if=/dev/zero of=/dev/null bs=200M count=1; } 2>/dev/null; echo $?", "137")
 	_, _ = h.Exec(t.Context(), id, sandbox.Command{Args: []string{"touch", "done"}}) // it may end first
-	if failure := h.await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.ExitCode != 3 {
+	if failure := h.Await(id, sandbox.Ended).Failure; failure.Cause != sandbox.Exited || failure.ExitCode != 3 {
 		t.Errorf("got %#v, want an exit with status 3", failure)
 	}
 }
@@ -125,19 +125,19 @@ func TestACPUBurnerGetsOnlyItsQuota(t *testing.T) {
 	const low, bound = 200, 300 // thousandths of a core; the kernel's accounting is coarse
 	underAttack(t, func(h *testHub, class string, unharmed func()) {
 		burn := func(milliCPU int64) string {
-			spec := baseSpec(class, "sh", "-c", "for i in 1 2 3; do while :; do :; done & done; wait")
+			spec := nodetest.Spec(class, "sh", "-c", "for i in 1 2 3; do while :; do :; done & done; wait")
 			spec.Limits.MilliCPU, spec.Limits.MilliCPUReserve = milliCPU, low
-			return h.run(spec)
+			return h.Run(spec)
 		}
 		control := burn(1000)
-		eventually(h.t, "the control to pass the bound", func() bool { used, _ := h.cpuPerPeriod(control); return used > bound })
-		h.stop(control)
+		nodetest.Eventually(h.T, "the control to pass the bound", func() bool { used, _ := h.cpuPerPeriod(class, control); return used > bound })
+		h.Remove(control)
 
 		attacker := burn(low)
-		eventually(h.t, "the burner to be throttled", func() bool {
-			used, throttled := h.cpuPerPeriod(attacker)
+		nodetest.Eventually(h.T, "the burner to be throttled", func() bool {
+			used, throttled := h.cpuPerPeriod(class, attacker)
 			if used > bound {
-				h.t.Fatalf("it used %dm under a cap of %dm", used, low)
+				h.T.Fatalf("it used %dm under a cap of %dm", used, low)
 			}
 			return throttled
 		})
@@ -146,28 +146,28 @@ func TestACPUBurnerGetsOnlyItsQuota(t *testing.T) {
 }
 
 // cpuPerPeriod measures in the scheduler's own periods of 100 ms, so that a busy machine changes nothing.
-func (h *testHub) cpuPerPeriod(id string) (milliCPU int, throttled bool) {
-	file := cgroupFile(h.t, h.inspect(id, "{{.State.Pid}}"), "cpu", "cpu.stat", "cpu.stat")
+func (h *testHub) cpuPerPeriod(class, id string) (milliCPU int, throttled bool) {
+	file := cgroupFile(h.T, h.Inspect(id, "{{.State.Pid}}"), "cpu", "cpu.stat", "cpu.stat")
 	sample := func() (stat string, used time.Duration) {
-		stats, err := h.Stats(h.t.Context(), id)
+		stats, err := h.Stats(h.T.Context(), id)
 		if err != nil {
-			h.t.Fatal(err)
+			h.T.Fatal(err)
 		}
 		return string(must(os.ReadFile(file))), stats.CPUTime
 	}
-	if h.inspect(id, "{{.HostConfig.Runtime}}") == nodeapi.KataRuntime { // the guest's kernel does the throttling
+	if class == "kata" { // the guest's kernel does the throttling
 		sample = func() (string, time.Duration) {
-			stat := h.sh(id, "cat /sys/fs/cgroup/cpu.stat")
-			return stat, time.Duration(counter(h.t, stat, "usage_usec")) * time.Microsecond
+			stat := h.Sh(id, "cat /sys/fs/cgroup/cpu.stat")
+			return stat, time.Duration(counter(h.T, stat, "usage_usec")) * time.Microsecond
 		}
 	}
 	first, before := sample()
 	var last string
 	var after time.Duration
-	rise := func(name string) int { return counter(h.t, last, name) - counter(h.t, first, name) }
-	eventually(h.t, "ten periods", func() bool {
+	rise := func(name string) int { return counter(h.T, last, name) - counter(h.T, first, name) }
+	nodetest.Eventually(h.T, "ten periods", func() bool {
 		last, after = sample()
-		return rise("nr_periods") >= 10*slowness
+		return rise("nr_periods") >= 10*nodetest.Slowness
 	})
 	return int((after - before).Microseconds()) / 100 / rise("nr_periods"), rise("nr_throttled") > 0
 }

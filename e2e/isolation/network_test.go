@@ -1,6 +1,6 @@
-//go:build e2e && linux
+//go:build e2e
 
-package nomad
+package isolation
 
 import (
 	"encoding/pem"
@@ -13,35 +13,38 @@ import (
 
 	"github.com/sandhub/sandhub/internal/definition/egress"
 	"github.com/sandhub/sandhub/internal/node/firewall"
+	"github.com/sandhub/sandhub/internal/testkit/nodetest"
+	"github.com/sandhub/sandhub/internal/testkit/sandboxtest"
 )
 
 // A room has a sandbox in each mode. Each serves HTTP, to be the others' peer.
 type room struct {
 	*testHub
 	*world
+	*agentProgram
 	class, image string
-	gateway      *recordingGateway
+	gateway      *sandboxtest.Gateway
 
 	none, hosts, networks, full guest
 }
 
 type guest struct{ id, container, address string }
 
-var gatewayAddress = firewall.Gateway(netip.MustParsePrefix(nodeConfig.Subnet)).String()
+var gatewayAddress = firewall.Gateway(netip.MustParsePrefix(node.Subnet)).String()
 
 func (r *room) enter(t *testing.T, rules ...string) guest {
-	spec := baseSpec(r.class, webApp...)
+	spec := nodetest.Spec(r.class, nodetest.WebApp...)
 	spec.Image, spec.Port, spec.AddressEnv = r.image, 8100, map[string]string{"HUB": "{gateway}"}
 	var problems []string
 	if spec.Egress, problems = egress.Parse(rules); problems != nil {
 		t.Fatal(problems)
 	}
-	r.run(spec)
-	eventually(t, "the app to listen", func() bool {
+	r.Run(spec)
+	nodetest.Eventually(t, "the app to listen", func() bool {
 		conn, err := r.Dial(t.Context(), spec.ID, spec.Port)
 		return err == nil && conn.Close() == nil
 	})
-	return guest{spec.ID, r.container(spec.ID), r.inspect(spec.ID, "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}")}
+	return guest{spec.ID, r.Container(spec.ID), r.Inspect(spec.ID, "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}")}
 }
 
 // say runs a script through Docker, which works without the agent too.
@@ -56,9 +59,9 @@ func (g guest) reaches(t *testing.T, when string, targets []string, want ...stri
 	t.Helper()
 	var script strings.Builder
 	for _, target := range targets {
-		options := fmt.Sprint("--connect-timeout ", slowness)
+		options := fmt.Sprint("--connect-timeout ", nodetest.Slowness)
 		if slices.Contains(want, target) {
-			options = fmt.Sprint("--retry 2 --retry-all-errors --connect-timeout ", 10*slowness) // an earlier ARP question may be about to fail
+			options = fmt.Sprint("--retry 2 --retry-all-errors --connect-timeout ", 10*nodetest.Slowness) // an earlier ARP question may be about to fail
 		}
 		fmt.Fprintf(&script, "curl -s --noproxy '*' %s -o /dev/null http://%s/ && echo %[2]s &\n", options, target)
 	}
@@ -81,30 +84,30 @@ func contains(t *testing.T, got string, wants ...string) {
 // returns a function that does the same to sandhub's.
 func unguarded(t *testing.T) (open func()) {
 	chains := map[string]string{"filter": "FORWARD"}
-	if version, _, _ := strings.Cut(host(t, "docker", "version", "--format", "{{.Server.Version}}"), "."); number(t, version) >= 28 {
+	if version, _, _ := strings.Cut(nodetest.Host(t, "docker", "version", "--format", "{{.Server.Version}}"), "."); number(t, version) >= 28 {
 		chains["raw"] = "PREROUTING"
 	}
 	for table, chain := range chains {
-		host(t, "iptables", "-t", table, "-I", chain, "-j", "ACCEPT")
-		t.Cleanup(func() { host(t, "iptables", "-t", table, "-D", chain, "-j", "ACCEPT") })
+		nodetest.Host(t, "iptables", "-t", table, "-I", chain, "-j", "ACCEPT")
+		t.Cleanup(func() { nodetest.Host(t, "iptables", "-t", table, "-D", chain, "-j", "ACCEPT") })
 	}
 	return func() {
-		host(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept; insert rule bridge sandhub forward accept")
+		nodetest.Host(t, "nft", "insert rule inet sandhub input accept; insert rule inet sandhub forward accept; insert rule bridge sandhub forward accept")
 		t.Cleanup(func() { damage(t, "flush chain inet sandhub input") })
 	}
 }
 
 // damage returns once the agent has loaded the rules afresh.
 func damage(t *testing.T, command string) {
-	host(t, "nft", command)
-	eventually(t, "the firewall's repair", func() bool { return firewall.Check() == nil })
+	nodetest.Host(t, "nft", command)
+	nodetest.Eventually(t, "the firewall's repair", func() bool { return firewall.Check() == nil })
 }
 
 func TestNetwork(t *testing.T) {
-	w, image := newWorld(t), imageWithCurl(t)
+	w, program, image := newWorld(t), useAgentProgram(t), imageWithCurl(t)
 	serveHello(t, ":8200")
-	eachRuntime(t, func(t *testing.T, class string) {
-		r := &room{testHub: newHub(t), world: w, class: class, image: image, gateway: &recordingGateway{}}
+	nodetest.EachRuntime(t, func(t *testing.T, class string) {
+		r := &room{testHub: newHub(t), world: w, agentProgram: program, class: class, image: image, gateway: &sandboxtest.Gateway{}}
 		go r.ServeGateway(t.Context(), r.gateway)
 		r.none = r.enter(t, "none")
 		r.hosts = r.enter(t, "example.com:443", "*.example.com")
@@ -115,7 +118,6 @@ func TestNetwork(t *testing.T) {
 		t.Run("other containers", r.testOtherContainers)
 		t.Run("DNS", r.testDNS)
 		t.Run("proxy", r.testProxy)
-		t.Run("gateway", r.testGateway)
 		t.Run("survey", r.testSurvey)
 		// These act through the node's own stack, in the sandbox's namespace. A sandbox with a stack of its own gets the answers.
 		if r.full.hasOwnStack(t) {
@@ -139,7 +141,7 @@ func (r *room) testDirect(t *testing.T) {
 	r.hosts.reaches(t, "a list of hosts", all(r.none))
 	r.networks.reaches(t, "a list of networks", append(all(r.full), r.none.address+":8100"), listedAddress)
 	r.full.reaches(t, "full", all(r.networks), publicAddress)
-	contains(t, host(t, "nft", "list", "chain", "inet", "sandhub", "internet"), "ip daddr 169.254.0.0/16 goto refuse")
+	contains(t, nodetest.Host(t, "nft", "list", "chain", "inet", "sandhub", "internet"), "ip daddr 169.254.0.0/16 goto refuse")
 
 	open()
 	r.full.reaches(t, "unguarded, full", all(r.networks), all(r.networks)...)
@@ -148,13 +150,13 @@ func (r *room) testDirect(t *testing.T) {
 }
 
 func (r *room) testOtherContainers(t *testing.T) {
-	name := "other" + newID()
-	host(t, "docker", "network", "create", "--subnet", "10.78.0.0/24", name)
-	defer host(t, "docker", "network", "rm", name)
-	host(t, "docker", "run", "-d", "--name", name, "--network", name, "--ip", "10.78.0.2", "-p", "8300:80", "testbed/busybox:1", "httpd", "-f", "-h", "/www")
-	defer host(t, "docker", "rm", "-f", name)
-	eventually(t, "the network to be closed", func() bool {
-		return strings.Contains(host(t, "nft", "list", "chain", "inet", "sandhub", "outward"), "10.78.0.0/24")
+	name := "other" + nodetest.NewID()
+	nodetest.Host(t, "docker", "network", "create", "--subnet", "10.78.0.0/24", name)
+	defer nodetest.Host(t, "docker", "network", "rm", name)
+	nodetest.Host(t, "docker", "run", "-d", "--name", name, "--network", name, "--ip", "10.78.0.2", "-p", "8300:80", "testbed/busybox:1", "httpd", "-f", "-h", "/www")
+	defer nodetest.Host(t, "docker", "rm", "-f", name)
+	nodetest.Eventually(t, "the network to be closed", func() bool {
+		return strings.Contains(nodetest.Host(t, "nft", "list", "chain", "inet", "sandhub", "outward"), "10.78.0.0/24")
 	})
 	targets := []string{"10.78.0.2", nodeAddress + ":8300"}
 	open := unguarded(t)
@@ -171,9 +173,9 @@ func (r *room) testDNS(t *testing.T) {
 	contains(t, r.full.say(fmt.Sprintf(overTCP, gatewayAddress)), publicAddress)
 
 	leak := func(g guest, servers ...string) bool {
-		name := "x" + newID() + ".test"
+		name := "x" + nodetest.NewID() + ".test"
 		g.say(fmt.Sprintf(`for s in %s; do timeout %[5]d nslookup -type=a %[2]s $s & done; curl -m $((5 * %[5]d)) -x %[3]s:%[4]d %[2]s; wait`,
-			strings.Join(servers, " "), name, gatewayAddress, firewall.ProxyPort, slowness))
+			strings.Join(servers, " "), name, gatewayAddress, firewall.ProxyPort, nodetest.Slowness))
 		_, asked := r.asked.Load(name + ".")
 		return asked
 	}
@@ -191,24 +193,23 @@ func (r *room) testDNS(t *testing.T) {
 
 func (r *room) testProxy(t *testing.T) {
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: r.certificate})
-	r.sh(r.hosts.id, fmt.Sprintf("echo '%s' >/tmp/ca", certificate))
-	run := func(g guest, script string) string { output, _ := r.try(g.id, script); return output }
+	r.Sh(r.hosts.id, fmt.Sprintf("echo '%s' >/tmp/ca", certificate))
+	run := func(g guest, script string) string { output, _ := r.Try(g.id, script); return output }
 	contains(t, run(r.hosts, "curl -sS --cacert /tmp/ca https://example.com/; curl -sS http://files.example.com/"), "hello\nhello")
 	contains(t, run(r.hosts, "git ls-remote http://files.example.com/repo"), "not valid") // it got as far as reading "hello"
 	contains(t, run(r.hosts, "git ls-remote http://unlisted.test/repo"), "unlisted.test:80", "403")
 	contains(t, run(r.hosts, "curl -v https://unlisted.test/"), "403 Egress to unlisted.test:443 is not allowed")
 	contains(t, run(r.networks, "curl -sS http://listed.example.com/ http://"+listedAddress), "hello\nhello")
-	contains(t, run(r.full, "echo proxy=$HTTP_PROXY$https_proxy.")+run(r.none, "echo proxy=$HTTP_PROXY$https_proxy."), "proxy=.proxy=.")
 
 	for g, destinations := range map[guest][]string{
 		r.none:     {"files.example.com:80", publicAddress + ":80"},
 		r.hosts:    {"example.com:80", publicAddress + ":80", "listed.example.com:80", "loopback.example.com:8200", "node.example.com:8200", "never.example.com:80"},
 		r.networks: {"private.example.com:80", "unlisted.test:80", "loopback.example.com:8200", "node.example.com:8200", "[::1]:8200", r.full.address + ":8100"},
 	} {
-		output := g.say(fmt.Sprintf("curl -sS -x %s:%d %s", gatewayAddress, firewall.ProxyPort, strings.Join(destinations, " ")))
+		output := g.say(fmt.Sprintf("curl -sS --noproxy '' -x %s:%d %s", gatewayAddress, firewall.ProxyPort, strings.Join(destinations, " ")))
 		for _, destination := range destinations {
 			contains(t, output, "refused the connection to "+destination)
-			eventually(t, "the report of "+destination, func() bool { return r.gateway.heard(g.id, destination) })
+			nodetest.Eventually(t, "the report of "+destination, func() bool { return r.gateway.Heard(g.id, destination) })
 		}
 	}
 }
