@@ -43,9 +43,14 @@ func doctorResults(t *testing.T, count int, endpoint string, args ...string) []d
 // runDoctor returns the results on a hub with one node, by check.
 func runDoctor(t *testing.T, endpoint string) map[string]doctor.Result {
 	t.Helper()
+	return runDoctorOn(t, endpoint, "near")
+}
+
+func runDoctorOn(t *testing.T, endpoint, node string) map[string]doctor.Result {
+	t.Helper()
 	results := map[string]doctor.Result{}
 	for _, r := range doctorResults(t, 6, endpoint) {
-		if results[r.Check] = r; (r.Node == "near") == (r.Check == doctor.CapacityCheck) {
+		if results[r.Check] = r; (r.Node == node) == (r.Check == doctor.CapacityCheck) {
 			t.Errorf("%+v names the wrong node", r)
 		}
 	}

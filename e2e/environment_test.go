@@ -135,14 +135,7 @@ for a in sys.argv[1:]: s = socket.socket(); s.settimeout(2); print(s.connect_ex(
 		t.Errorf("the installer reaches the index and another address: %q", got)
 	}
 
-	n := notebook(t, ada, "plot", api.NotebookSpec{})
-	t.Cleanup(func() { _ = os.RemoveAll(filepath.Dir(envstore.NodeRoot.Files(n.Environment))) })
-	hub.Crash()
-	expectText(t, rig.Cell(t, ada, "plot", `[m.split()[3][:2] for m in open("/proc/mounts") if os.path.dirname(greeting.__file__) in m]`), "['ro']")
-	job := runJob(t, ada, api.JobSpec{Code: "import greeting, sys; print(greeting.text, sys.stdin.read())", Inputs: []byte("[1]"), Notebook: "plot"})
-	if job.Output != "hello two! [1]\n" || *job.ExitCode != 0 || installs(hub) != 1 {
-		t.Errorf("after %d installs, got %+v", installs(hub), job)
-	}
+	expectEnvironmentAfterACrash(t, hub, ada, "plot")
 
 	loginAsAdmin(tab, hub.URL)
 	tab.Await("ada in plot")
@@ -150,4 +143,16 @@ for a in sys.argv[1:]: s = socket.socket(); s.settimeout(2); print(s.connect_ex(
 	tab.Click(`a[href$="/usage"]`)
 	tab.Await("over the spend_limit")
 	tab.CheckLayout("admin-usage")
+}
+
+// expectEnvironmentAfterACrash takes a notebook whose kernel has imported greeting and os.
+func expectEnvironmentAfterACrash(t *testing.T, hub *rig.Hub, user *api.Client, id string) {
+	n := notebook(t, user, id, api.NotebookSpec{})
+	t.Cleanup(func() { _ = os.RemoveAll(filepath.Dir(envstore.NodeRoot.Files(n.Environment))) })
+	hub.Crash()
+	expectText(t, rig.Cell(t, user, id, `[m.split()[3][:2] for m in open("/proc/mounts") if os.path.dirname(greeting.__file__) in m]`), "['ro']")
+	job := runJob(t, user, api.JobSpec{Code: "import greeting, sys; print(greeting.text, sys.stdin.read())", Inputs: []byte("[1]"), Notebook: id})
+	if job.Output != "hello two! [1]\n" || *job.ExitCode != 0 || installs(hub) != 1 {
+		t.Errorf("after %d installs, got %+v", installs(hub), job)
+	}
 }

@@ -14,8 +14,14 @@ import (
 )
 
 func TestFaultsOnNomad(t *testing.T) {
+	runFaults(t, rig.OnNomad(t, ""), faulttest.Fault{Name: "Nomad restarted", Outage: true, Inject: func(*rand.Rand) func() { return rig.Halt(t, "nomad") }})
+}
+
+func TestFaultsOnDocker(t *testing.T) { runFaults(t, rig.OnDocker(t, "")) }
+
+// runFaults breaks the hub, its agent and Docker, and whatever else the runner has.
+func runFaults(t *testing.T, hub *rig.Hub, own ...faulttest.Fault) {
 	seed, python := faulttest.Seed(t), rig.PythonImage(t)
-	hub := rig.OnNomad(t, "")
 	faults := []faulttest.Fault{
 		{Name: "hub killed", Inject: func(*rand.Rand) func() {
 			hub.Stop(syscall.SIGKILL)
@@ -28,9 +34,9 @@ func TestFaultsOnNomad(t *testing.T) {
 			hub.Agent.Stop([]syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}[random.IntN(2)])
 			return hub.Agent.Resume
 		}},
-		{Name: "Nomad restarted", Outage: true, Inject: func(*rand.Rand) func() { return rig.Halt(t, "nomad") }},
 		{Name: "Docker restarted", Loses: "Docker", Inject: func(*rand.Rand) func() { return rig.Halt(t, "docker") }},
 	}
+	faults = append(faults, own...)
 	err := faulttest.Run(t, faulttest.World{
 		API: hub.API, Faults: faults, Traces: rig.Traces(t), Burst: time.Second, Patience: 3 * time.Minute,
 		Seat: api.ProfileSpec{Image: new(rig.Image), CPUReserve: new("50m"), Memory: new("128Mi"), App: &api.App{

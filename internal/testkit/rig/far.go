@@ -48,7 +48,7 @@ func (f *FarNode) StartAgent(certName string, spot bool) {
 	}
 	file := WriteFile(f.t, "far.hcl", fmt.Sprintf("node {\nsocket = %q\nlisten = %q\nspot = %t\n%s\n}",
 		filepath.Join(f.dir+"-far", "node.sock"), farAgentAddress, spot, f.tlsBlock("node-"+certName)))
-	f.Agent = Start(f.t, nil, Path("e2e/testbed"), "far", "sh", "-c", `NOMAD_TOKEN=$TESTBED_NODE_TOKEN exec sandhub node --config "$0"`, file)
+	f.Agent = Start(f.t, nil, Path("e2e/testbed"), "far", "sh", "-c", `NOMAD_TOKEN=$TESTBED_NODE_TOKEN exec sandhub-node node --config "$0"`, file)
 	f.Agent.AwaitOutput("the node agent is ready")
 	f.AwaitNomad(`{{index .Meta "sandhub.spot"}}`, fmt.Sprint(spot))
 }

@@ -9,8 +9,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -31,7 +29,7 @@ type Hub struct {
 	*Process
 	URL     string
 	API     *api.Client
-	Agent   *Process // on Nomad
+	Agent   *Process // on Nomad or Docker
 	DataDir string   // if it is Local
 
 	t testing.TB
@@ -117,40 +115,6 @@ func (h *Hub) User(name string) *api.Client {
 	return &api.Client{Endpoint: h.URL, Token: issued.Secret}
 }
 
-// OnNomad runs a node agent, and a hub whose sandboxes run under gVisor.
-// config is added to their file.
-func OnNomad(t testing.TB, config string) *Hub {
-	t.Helper()
-	return onNomad(t, "", config)
-}
-
-func onNomad(t testing.TB, runnerConfig, config string) *Hub {
-	t.Helper()
-	address := FreeAddress(t)
-	file := WriteFile(t, "hub.hcl", fmt.Sprintf(`
-		listen   = %q
-		data_dir = %q
-		admin_url = "http://admin.localhost:%s"
-		runner "nomad" {
-		  runtime_class       = "gvisor"
-		  allow_shared_kernel = true
-		  %s
-		}
-		node { socket = %q }
-		%s`, address, t.TempDir(), Port(address), runnerConfig, filepath.Join(Testbed(t), "node.sock"), config))
-	agent := Start(t, nomadToken("NODE"), Path("bin/sandhub"), "node", "--config", file)
-	agent.AwaitOutput("the node agent is ready")
-	h := Serve(t, address, Start(t, append(nomadToken("HUB"), Secrets...), Path("bin/sandhub"), "serve", "--config", file))
-	h.Agent = agent
-	t.Cleanup(h.dismantle)
-	return h
-}
-
-// nomadToken is the environment of a program that has only its role's policy from nomad/acl.
-func nomadToken(role string) []string {
-	return []string{"NOMAD_TOKEN=" + os.Getenv("TESTBED_"+role+"_TOKEN")}
-}
-
 // Serve waits for a hub that has been started.
 func Serve(t testing.TB, address string, p *Process) *Hub {
 	t.Helper()
@@ -210,22 +174,6 @@ func (h *Hub) StopSandboxes() {
 		}
 		return err
 	})
-}
-
-// dismantle also purges the pool's jobs, which a running hub would replace.
-func (h *Hub) dismantle() {
-	h.StopSandboxes()
-	pool := slices.DeleteFunc(h.Sandboxes(), func(s api.Sandbox) bool { return !s.Pooled })
-	h.Stop(syscall.SIGTERM)
-	if len(pool) == 0 {
-		return
-	}
-	for _, job := range strings.Fields(Run(h.t, "nomad", "job", "status")) {
-		if strings.HasPrefix(job, "sandhub-") {
-			Run(h.t, "nomad", "job", "stop", "-purge", job)
-			_ = exec.Command("sh", "-c", `docker ps -aq --filter "label=sandhub.job=$0" | xargs -r docker rm -f`, job).Run()
-		}
-	}
 }
 
 // Container returns the id of a sandbox's container, or "".

@@ -74,10 +74,11 @@ func (c *census) jobs(nomad *api.Client) error {
 
 func (c *census) containers() error {
 	const format = `{{.Id}} {{index .Config.Labels "sandhub.job"}} {{index .Config.Labels "com.hashicorp.nomad.alloc_id"}}` +
-		` {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}`
+		` {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}};{{index .Config.Labels "sandhub.owner"}}`
 	out, err := output("sh", "-ec", `ids=$(docker ps -aq); [ -z "$ids" ] || docker inspect --format "$0" $ids`, format)
 	for line := range strings.Lines(out) {
-		names := strings.Split(strings.TrimSuffix(line, "\n"), " ")
+		line, owner, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ";") // under Nomad, the job has the owner
+		names := strings.Split(line, " ")
 		if len(names) < 2 {
 			continue // it was removed meanwhile
 		}
@@ -86,7 +87,7 @@ func (c *census) containers() error {
 		for _, name := range append(names, string(layer)+"-init") {
 			c.sandboxOf[name] = id
 		}
-		c.traces = append(c.traces, faulttest.Trace{Kind: "container", Name: names[0], Sandbox: id})
+		c.traces = append(c.traces, faulttest.Trace{Kind: "container", Name: names[0], Sandbox: id, Owner: owner})
 	}
 	return err
 }
