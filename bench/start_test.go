@@ -107,13 +107,18 @@ func rush(b *testing.B, hub *rig.Hub) time.Duration {
 	return time.Since(began)
 }
 
-func BenchmarkNodeAgent(b *testing.B) {
-	hub := rig.OnNomad(b, lab)
+func BenchmarkNodeAgent(b *testing.B) { measureAgent(b, rig.OnNomad(b, lab)) }
+
+// measureAgent compares the agent's memory with a room of sandboxes to that with none.
+func measureAgent(b *testing.B, hub *rig.Hub) {
+	empty := hub.Agent.ResidentMiB()
 	rush(b, hub)
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(hub.Agent.ResidentMiB(), "MiB")
 	b.ReportMetric(hub.Agent.MemoryMiB("RssAnon:"), "anonymous-MiB")
+	b.ReportMetric(empty, "empty-MiB")
+	b.ReportMetric(hub.Agent.ResidentMiB()/empty, "ratio")
 }
 
 func BenchmarkWarmPool(b *testing.B) {
