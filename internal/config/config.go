@@ -69,7 +69,9 @@ func (c *Config) Warnings() (warnings []string) {
 	warn(!runner.Isolates, "The process runner isolates nothing: whoever has a workshop's key can run programs as the hub's user.")
 	warn(runner.SharedKernel, "allow_shared_kernel is on: sandboxes under runc share the host's kernel.")
 	host, _, _ := net.SplitHostPort(c.Listen)
-	warn(!c.Secure() && (!IsLoopback(host) || !IsLoopback(c.URL.Hostname())), "The url is plain HTTP, so anybody on the network can read keys and take over seats.")
+	warn(!c.Secure() && !IsLoopback(c.URL.Hostname()), "The url is plain HTTP, so anybody on the network can read keys and take over seats.")
+	warn(!c.Secure() && IsLoopback(c.URL.Hostname()) && !IsLoopback(host),
+		"The hub listens for plain HTTP beyond loopback. That is safe only in a container whose port is published on loopback alone.")
 	warn(c.Secure() && c.TLS == nil && len(c.TrustedProxies) == 0,
 		"The hub is behind a proxy that is not in trusted_proxies, so everybody counts as one address.")
 	warn(c.Secrets.APIToken == "", "SANDHUB_API_TOKEN is not set, so the API refuses every call.")
