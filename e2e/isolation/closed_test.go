@@ -35,12 +35,19 @@ func TestNothingStartsWithoutTheFirewall(t *testing.T) {
 	h, spec := newHub(t), nodetest.Spec(nodetest.Runtimes[0])
 	t.Cleanup(func() { h.Remove(spec.ID) })
 	release := withholdFirewall(t)
-	// A runner may keep it waiting, or have the hub try again.
-	if failure, hopeless := errors.AsType[*sandbox.Failure](h.Start(t.Context(), spec)); hopeless {
-		t.Fatalf("it was given up: %#v", failure)
-	}
-	if room := must(h.Room(t.Context(), spec)); room.Free != room.Total || h.Container(spec.ID) != "" {
+	// A runner may have the hub try again, or keep it waiting.
+	err := h.Start(t.Context(), spec)
+	if failure, hopeless := errors.AsType[*sandbox.Failure](err); hopeless {
+		t.Errorf("it was given up: %#v", failure)
+	} else if err != nil {
+		if ids := must(h.List(t.Context())); len(ids) > 0 {
+			t.Errorf("it was handed over in spite of %v", err)
+		}
+	} else if room := must(h.Room(t.Context(), spec)); room.Free != room.Total {
 		t.Errorf("the node has taken it: %+v", room)
+	}
+	if h.Container(spec.ID) != "" {
+		t.Error("it has a container")
 	}
 	release()
 	h.Run(spec)
