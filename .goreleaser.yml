@@ -29,6 +29,12 @@ builds:
     hooks:
       post: find bin/release/hosts -name sandhub-sql_linux_{{ .Arch }} -exec cp {} dist/hosts ";"
   - <<: *build
+    id: nodes
+    main: ./cmd/sandhub-node
+    binary: hosts/sandhub-node_linux_{{ .Arch }}
+    goos: [linux]
+    no_unique_dist_dir: true
+  - <<: *build
     id: provider
     main: .
     binary: bin/terraform-provider-sandhub
@@ -70,7 +76,7 @@ nfpms:
     bindir: /usr
     dependencies: [libstdc++6]
     contents:
-      # A link to sandhub-sql, if the release has one for this architecture.
+      # Links to sandhub-node, and to sandhub-sql if the release has one for this architecture.
       - { type: tree, src: "bin/release/deb_{{ .Arch }}", dst: /usr/bin }
       - src: dist/registry_linux_{{ .Arch }}_*/terraform-provider-sandhub_v*
         dst: &mirror /usr/share/terraform/plugins/registry.terraform.io/sandhub/sandhub/{{ .Version }}/linux_{{ .Arch }}/

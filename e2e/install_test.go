@@ -17,6 +17,7 @@ func TestWhatMakeInstallsWorksOutsideTheCheckout(t *testing.T) {
 	rig.Run(t, "make", "-C", rig.Path(""), "install", "PREFIX="+prefix, "HOST_ARCHS="+runtime.GOARCH) // no cross-compiling
 
 	rig.Run(t, filepath.Join(prefix, "bin/sandhub-sql"), "duckdb-version")
+	expectText(t, rig.Run(t, filepath.Join(prefix, "bin/sandhub-node"), "--version"), "sandhub-node version")
 
 	t.Chdir(t.TempDir())
 	if err := os.CopyFS(".", os.DirFS(rig.Path("examples/workshop"))); err != nil {
@@ -48,6 +49,7 @@ func TestWhatMakeInstallsWorksOutsideTheCheckout(t *testing.T) {
 			t.Fatalf("under %s, sandhub_host has %q to upload", registry, beside)
 		}
 		rig.Run(t, beside[0], "--version")
+		rig.Run(t, filepath.Join(filepath.Dir(beside[0]), "sandhub-node_linux_"+runtime.GOARCH), "--version")
 		rig.Run(t, filepath.Join(filepath.Dir(beside[0]), "sandhub-sql_linux_"+runtime.GOARCH), "duckdb-version")
 	}
 }
