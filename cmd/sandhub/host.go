@@ -91,6 +91,7 @@ func setupCommand() *cobra.Command {
 	flags.StringSliceVar(&req.Runtimes, "runtimes", nil, "runtime classes to install besides those that the file uses")
 	flags.StringArrayVar(&req.RunscFlags, "runsc-flag", nil, "a flag for gVisor")
 	flags.BoolVar(&req.BuildDefaultImage, "build-default-image", false, "build the image for kernels and jobs, and make it the default_image")
+	flags.StringVar(&req.NodeBinary, "node-binary", "", "the sandhub-node to install (default the one beside this program, or else this program)")
 	flags.StringVar(&req.SQLBinary, "sql-binary", "", "the sandhub-sql to install for a warehouse (default the one beside this program)")
 	flags.BoolVar(&fromProvider, "request", false, "read everything as JSON from standard input")
 	_ = flags.MarkHidden("request")

@@ -109,10 +109,13 @@ var nodeFixes = map[sandbox.NodeState]string{
 	sandbox.NodeNoAgent:  "Start `sandhub node` there (after a set-up, the unit sandhub-node), and see its log.",
 }
 
+// IsBroken reports a state that the doctor fails, unlike one that somebody chose.
+func IsBroken(state sandbox.NodeState) bool { return nodeFixes[state] != "" }
+
 // whyNotReady fails a node that is broken, and skips one that somebody took out of service.
 func whyNotReady(n api.Node) error {
-	if fix, broken := nodeFixes[sandbox.NodeState(n.State)]; broken {
-		return failure(fix, "%s", n.Problem)
+	if state := sandbox.NodeState(n.State); IsBroken(state) {
+		return failure(nodeFixes[state], "%s", n.Problem)
 	}
 	return skip("the node is " + n.State)
 }

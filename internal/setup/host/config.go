@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
@@ -26,6 +28,9 @@ func (m *machine) completeConfig() error {
 	if diags.HasErrors() {
 		return errors.Join(diags.Errs()...)
 	}
+	if call := firstCall(source); call != nil {
+		return fmt.Errorf("the config calls %s() in line %d, but the services that set-up makes do not get this shell's variables. Write the value", call.Name, call.NameRange.Start.Line)
+	}
 	body := parsed.Body()
 	set := func(body *hclwrite.Body, name, value string) { body.SetAttributeValue(name, cty.StringVal(value)) }
 	setTLS := func(parent *hclwrite.Body, holder string) {
@@ -34,8 +39,16 @@ func (m *machine) completeConfig() error {
 		set(tls, "cert", agentCerts+holder+".pem")
 		set(tls, "key", agentCerts+holder+".key")
 	}
+	onDocker := slices.ContainsFunc(body.Blocks(), func(b *hclwrite.Block) bool {
+		return b.Type() == "runner" && strings.EqualFold(strings.Join(b.Labels(), " "), "docker")
+	})
+	if onDocker && m.clustered() {
+		return hostspec.ErrOneMachine
+	}
 	node := block(body, "node")
-	set(node, "nomad_address", nomadAddress)
+	if !onDocker {
+		set(node, "nomad_address", nomadAddress)
+	}
 	if m.invited != nil {
 		set(node, "listen", ":"+agentPort)
 		set(node, "advertise", net.JoinHostPort(m.spec.Address, agentPort))
@@ -45,9 +58,11 @@ func (m *machine) completeConfig() error {
 		if m.spec.BuildDefaultImage && body.GetAttribute("default_image") == nil {
 			set(body, "default_image", kernelimage.Name)
 		}
-		runner := block(body, "runner", "nomad")
-		set(runner, "address", nomadAddress)
-		setTLS(runner, "hub")
+		if !onDocker {
+			runner := block(body, "runner", "nomad")
+			set(runner, "address", nomadAddress)
+			setTLS(runner, "hub")
+		}
 		if m.spec.Secrets.TLSCert != "" {
 			set(block(body, "tls"), "cert_file", webCert)
 			set(block(body, "tls"), "key_file", webKey)
@@ -80,6 +95,18 @@ func (m *machine) completeConfig() error {
 }
 
 const managedNote = "# Written by `sandhub host setup`, which undoes edits.\n"
+
+// firstCall finds a function in a file that parses. All that there are read the environment.
+func firstCall(source []byte) (first *hclsyntax.FunctionCallExpr) {
+	file, _ := hclsyntax.ParseConfig(source, "the config", hcl.InitialPos)
+	_ = hclsyntax.VisitAll(file.Body.(*hclsyntax.Body), func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && (first == nil || call.NameRange.Start.Byte < first.NameRange.Start.Byte) {
+			first = call
+		}
+		return nil
+	})
+	return first
+}
 
 // textOf returns an attribute as it was written, where the config has made a whole path of it.
 func textOf(body *hclwrite.Body, name string) (text string) {

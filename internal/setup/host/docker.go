@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
@@ -52,11 +53,13 @@ func asJSON[T any](value T) json.RawMessage {
 }
 
 // withRuntimes replaces sandhub's runtimes, and keeps everybody else's.
-func (c daemonConfig) withRuntimes(own map[string]json.RawMessage) {
+func (c daemonConfig) withRuntimes(own map[string]dockerRuntime) {
 	all := map[string]json.RawMessage{}
 	_ = json.Unmarshal(c["runtimes"], &all)
 	maps.DeleteFunc(all, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "sandhub-") })
-	maps.Copy(all, own)
+	for name, runtime := range own {
+		all[name] = asJSON(runtime)
+	}
 	if c["runtimes"] = asJSON(all); len(all) == 0 {
 		delete(c, "runtimes")
 	}
@@ -69,15 +72,15 @@ type dockerRuntime struct {
 	Options     map[string]string `json:"options,omitempty"`
 }
 
-func (m *machine) dockerRuntimes() map[string]json.RawMessage {
+func (m *machine) dockerRuntimes() map[string]dockerRuntime {
 	all := map[string]dockerRuntime{
 		"kata":   {RuntimeType: wrapperShim, Options: map[string]string{"ConfigPath": kata.Config}},
-		"gvisor": {Path: hostspec.Binary, RuntimeArgs: append([]string{"wrapper", find("runsc")}, m.spec.RunscFlags...)},
-		"runc":   {Path: hostspec.Binary, RuntimeArgs: []string{"wrapper", find("runc")}},
+		"gvisor": {Path: hostspec.NodeBinary, RuntimeArgs: append([]string{"wrapper", find("runsc")}, m.spec.RunscFlags...)},
+		"runc":   {Path: hostspec.NodeBinary, RuntimeArgs: []string{"wrapper", find("runc")}},
 	}
-	used := map[string]json.RawMessage{}
+	used := map[string]dockerRuntime{}
 	for _, class := range m.runtimes {
-		used["sandhub-"+class] = asJSON(all[class])
+		used["sandhub-"+class] = all[class]
 	}
 	return used
 }
@@ -135,8 +138,21 @@ func (m *machine) checkNothingIsHidden(ctx context.Context) error {
 }
 
 func (m *machine) dockerSteps() []step {
+	const merge = "merge sandhub's runtimes into " + daemonFile
 	return []step{m.storageStep(), {
-		name: "merge sandhub's runtimes into " + daemonFile, needs: []string{ownRunsc}, changes: changing(daemonFile),
+		name: merge, needs: []string{ownRunsc},
+		rename: func(ctx context.Context) string {
+			if m.reloadWillDo(ctx) {
+				return merge + ", and reload Docker"
+			}
+			return merge
+		},
+		changes: func(ctx context.Context) []string {
+			if m.reloadWillDo(ctx) {
+				return nil
+			}
+			return []string{daemonFile}
+		},
 		done: func(ctx context.Context) bool {
 			now, _ := readDaemonConfig()
 			merged, _, err := m.wantedDaemonConfig(ctx)
@@ -150,6 +166,7 @@ func (m *machine) dockerSteps() []step {
 
 func (m *machine) mergeDaemonConfig(ctx context.Context) error {
 	before, _ := readDaemonConfig()
+	reload := m.reloadWillDo(ctx)
 	merged, own, err := m.wantedDaemonConfig(ctx)
 	if err != nil {
 		return err
@@ -162,5 +179,43 @@ func (m *machine) mergeDaemonConfig(ctx context.Context) error {
 	if err := m.save(); err != nil {
 		return err
 	}
-	return merged.file().write()
+	if err := merged.file().write(); err != nil || !reload {
+		return err
+	}
+	// If Docker does not take them, the next step restarts it.
+	if succeeds(ctx, "systemctl", "reload", dockerUnit) && await(ctx, time.Minute, func() error { return m.dockerHasRuntimes(ctx) }) == nil {
+		m.record.Started[dockerUnit] = inputsDigest([]string{daemonFile})
+	}
+	return m.save()
+}
+
+// reloadWillDo reports whether Docker runs with all that it should have but the runtimes, which it can take without a restart.
+func (m *machine) reloadWillDo(ctx context.Context) bool {
+	now, _ := readDaemonConfig()
+	merged, _, err := m.wantedDaemonConfig(ctx)
+	delete(now, "runtimes")
+	delete(merged, "runtimes")
+	return err == nil && string(asJSON(now)) == string(asJSON(merged)) &&
+		m.record.Started[dockerUnit] == inputsDigest([]string{daemonFile}) && succeeds(ctx, "systemctl", "is-active", dockerUnit)
+}
+
+// dockerHasRuntimes asks, since a reload is only a signal. Docker shows a shim's name, but not its settings.
+func (m *machine) dockerHasRuntimes(ctx context.Context) error {
+	out, err := run(ctx, "docker", "info", "--format", "{{json .Runtimes}}")
+	var has map[string]struct {
+		Path        string
+		RuntimeArgs []string
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(out), &has)
+	}
+	if err != nil {
+		return err
+	}
+	for name, want := range m.dockerRuntimes() {
+		if got, ok := has[name]; !ok || got.Path != want.Path || !slices.Equal(got.RuntimeArgs, want.RuntimeArgs) {
+			return fmt.Errorf("Docker has not loaded the runtime %s", name)
+		}
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ import (
 // is enough that Nomad knows the node as fit.
 func (m *machine) examine(ctx context.Context, say func(string, ...any)) error {
 	if m.invited != nil {
-		if err := await(ctx, time.Minute, func() error { return m.nodeIsFit(ctx) }); err != nil {
+		if err := await(ctx, time.Minute, func() error { return m.agentIsReady(ctx) }); err != nil {
 			return err
 		}
 		say("The node %s has joined, and is fit for sandboxes.", m.invited.Name)
@@ -39,7 +39,7 @@ func (m *machine) examine(ctx context.Context, say func(string, ...any)) error {
 		switch {
 		case m.accepts(r):
 			say("%s%s allow_shared_kernel permits that.", hostspec.WarningPrefix, r.Detail)
-		case r.Status == doctor.Failed && liesElsewhere(r, nodesMissing):
+		case r.Status == doctor.Failed && m.liesElsewhere(r, nodesMissing):
 			if r.Node != "" {
 				r.Detail = "On node " + r.Node + ": " + r.Detail
 			}
@@ -57,7 +57,7 @@ func (m *machine) examine(ctx context.Context, say func(string, ...any)) error {
 	return err
 }
 
-// awaitNodes gives Nomad time to see this machine's Docker and agent, which may have
+// awaitNodes gives the runner time to see this machine's Docker and agent, which may have
 // just restarted. It reports whether the cluster lacks any of its other nodes.
 func (m *machine) awaitNodes(ctx context.Context, hub *api.Client) (missing bool) {
 	states := map[string]sandbox.NodeState{}
@@ -66,7 +66,7 @@ func (m *machine) awaitNodes(ctx context.Context, hub *api.Client) (missing bool
 		for _, n := range nodes {
 			states[n.Name] = sandbox.NodeState(n.State)
 		}
-		if slices.Contains([]sandbox.NodeState{"", sandbox.NodeDown, sandbox.NodeNoDocker, sandbox.NodeNoAgent}, states[hostspec.HubNode]) {
+		if !slices.ContainsFunc(nodes, func(n api.Node) bool { return m.isOwnNode(n.Name) && !doctor.IsBroken(states[n.Name]) }) {
 			return errors.Join(errors.New("this machine's node is not ready"), err)
 		}
 		return nil
@@ -76,12 +76,15 @@ func (m *machine) awaitNodes(ctx context.Context, hub *api.Client) (missing bool
 
 // liesElsewhere reports a failure that no set-up of this machine could mend. It
 // must not stop an apply, which sets up the other nodes only after the hub.
-func liesElsewhere(r doctor.Result, nodesMissing bool) bool {
+func (m *machine) liesElsewhere(r doctor.Result, nodesMissing bool) bool {
 	if r.Check == doctor.CapacityCheck {
 		return nodesMissing
 	}
-	return r.Node != "" && r.Node != hostspec.HubNode
+	return r.Node != "" && !m.isOwnNode(r.Node)
 }
+
+// isOwnNode knows that runner "docker" has one node, whatever Docker calls it.
+func (m *machine) isOwnNode(name string) bool { return m.onDocker() || name == hostspec.HubNode }
 
 // accepts reports a failure that the operator has asked for.
 func (m *machine) accepts(r doctor.Result) bool {

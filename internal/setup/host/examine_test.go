@@ -7,6 +7,10 @@ import (
 )
 
 func TestOnlyTheHubsOwnMachineFailsItsSetUp(t *testing.T) {
+	m, err := completed(`url = "http://lab.test"`)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, test := range map[string]struct {
 		result       doctor.Result
 		nodesMissing bool
@@ -18,8 +22,11 @@ func TestOnlyTheHubsOwnMachineFailsItsSetUp(t *testing.T) {
 		"room, with every node":       {doctor.Result{Check: doctor.CapacityCheck}, false, false},
 		"room, while a node is lost ": {doctor.Result{Check: doctor.CapacityCheck}, true, true},
 	} {
-		if got := liesElsewhere(test.result, test.nodesMissing); got != test.want {
+		if got := m.liesElsewhere(test.result, test.nodesMissing); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
+	}
+	if m, err = completed(onDockerConfig); err != nil || m.liesElsewhere(doctor.Result{Check: "limits", Node: "its-host-name"}, false) {
+		t.Errorf("the one node of runner \"docker\" is taken for another machine: %v", err)
 	}
 }

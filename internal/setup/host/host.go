@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
@@ -46,14 +47,21 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 	if err != nil {
 		return err
 	}
-	if m.sqlBinary, err = filepath.Abs(cmp.Or(req.SQLBinary, sqlBesideSelf())); err != nil {
+	if m.sqlBinary, err = filepath.Abs(cmp.Or(req.SQLBinary, besideSelf(hostspec.SQLBinary))); err != nil {
 		return err
 	}
-	if err := m.preflight(ctx); err != nil {
+	var nodeWarning string
+	m.nodeBinary, nodeWarning, err = chooseNodeBinary(ctx, ownBinary, req.NodeBinary, besideSelf(hostspec.NodeBinary))
+	if err := errors.Join(err, m.preflight(ctx)); err != nil {
 		return fmt.Errorf("nothing was changed, because:\n%w", err)
 	}
-	if warning := m.oldKataWarning(ctx, kataShim); warning != "" {
-		say("%s%s", hostspec.WarningPrefix, warning)
+	for _, warning := range []string{nodeWarning, m.oldKataWarning(ctx, kataShim)} {
+		if warning != "" {
+			say("%s%s", hostspec.WarningPrefix, warning)
+		}
+	}
+	if left := m.record.Spec.Nodes; m.onDocker() && len(left) > 0 {
+		say("%sThe further nodes (%s) lose their hub. To end their sandboxes, run `sandhub host remove` on each.", hostspec.WarningPrefix, strings.Join(left, ", "))
 	}
 	for _, name := range m.revoked() {
 		if !slices.Contains(agentAuthority.Nodes(), name) {
@@ -91,8 +99,8 @@ func Inspect(ctx context.Context) (hostspec.Status, error) {
 		return hostspec.Status{}, err
 	}
 	status := hostspec.Status{
-		Settings: m.spec.Digest(), Binary: fileDigest(hostspec.Binary), SQLBinary: fileDigest(hostspec.SQLBinary), Pending: foresee(ctx, m.steps(nil)),
-		Images: m.loadedImages(ctx), Invites: map[string]string{},
+		Binary: fileDigest(hostspec.Binary), NodeBinary: fileDigest(hostspec.NodeBinary), SQLBinary: fileDigest(hostspec.SQLBinary),
+		Settings: m.spec.Digest(), Pending: foresee(ctx, m.steps(nil)), Images: m.loadedImages(ctx), Invites: map[string]string{},
 	}
 	for _, name := range m.spec.Nodes {
 		if token, err := m.invite(name); err == nil {
@@ -118,19 +126,22 @@ func lock() (unlock func(), err error) {
 }
 
 func (m *machine) steps(images []hostspec.Image) []step {
-	steps := []step{m.recordStep(images), copyStep("install this sandhub as "+hostspec.Binary, "/proc/self/exe", hostspec.Binary)}
+	steps := append([]step{m.recordStep(images)}, m.ownSteps()...)
 	steps = append(steps, m.programSteps()...)
 	steps = append(steps, m.kataSteps()...)
 	steps = append(steps, m.gVisorSteps()...)
 	steps = append(steps, m.warehouseSteps()...)
 	steps = append(steps, m.dockerSteps()...)
-	steps = append(steps, m.certificateSteps()...)
-	steps = append(steps, m.nomadSteps()...)
+	if !m.onDocker() {
+		steps = append(steps, m.certificateSteps()...)
+		steps = append(steps, m.nomadSteps()...)
+	}
 	for _, image := range images {
 		steps = append(steps, m.imageStep(image))
 	}
 	if m.spec.BuildDefaultImage {
 		steps = append(steps, buildStep())
 	}
+	steps = append(steps, m.switchSteps()...)
 	return append(steps, m.sandhubSteps()...)
 }

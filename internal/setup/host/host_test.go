@@ -47,6 +47,7 @@ func TestTheConfigIsCompletedHoweverItIsSaved(t *testing.T) {
 	}
 	for source, want := range map[string]string{
 		"": "has no url", "url = \"http://a\"\ndata_dir = \"/srv\"": "data_dir is /var/lib/sandhub", "url = \"http://a\"\nadmin = 1": "admin",
+		"url = \"http://a\"\nrunner \"nomad\" { runtime_class = env(\"CLASS\", \"kata\") }": "calls env() in line 2",
 	} {
 		if _, err := completed(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", source, err, want)

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/sandhub/sandhub/internal/node/kata"
@@ -46,9 +47,12 @@ func (m *machine) kataSteps() []step {
 		{name: "start D-Bus, through which Kata makes its cgroups", done: func(context.Context) bool { return exists(systemBus) }, apply: startDBus},
 		{
 			name: "put the wrapper in front of Kata's shim",
-			done: func(context.Context) bool { return exists(wrapperShim) && exists(wrapperShim+".real") },
+			done: func(context.Context) bool {
+				target, _ := os.Readlink(wrapperShim)
+				return target == hostspec.NodeBinary && exists(wrapperShim+".real")
+			},
 			apply: func(ctx context.Context) error {
-				return runAll(ctx, []string{"ln", "-sfn", hostspec.Binary, wrapperShim}, []string{"ln", "-sfn", kataShim, wrapperShim + ".real"})
+				return runAll(ctx, []string{"ln", "-sfn", hostspec.NodeBinary, wrapperShim}, []string{"ln", "-sfn", kataShim, wrapperShim + ".real"})
 			},
 		},
 	}

@@ -30,6 +30,9 @@ type record struct {
 	// DockerBefore holds the keys of daemon.json that set-up changed, as they were.
 	DockerBefore map[string]json.RawMessage `json:"dockerBefore,omitempty"`
 
+	// OnDocker says which runner made the machine's sandboxes. It follows Spec once the other's are gone.
+	OnDocker bool `json:"onDocker,omitempty"`
+
 	NomadTokens nomadTokens `json:"nomadTokens"`
 }
 
@@ -41,7 +44,7 @@ type machine struct {
 	file     []byte // the whole of sandhub.hcl
 	runtimes []string
 
-	sqlBinary string // the sandhub-sql that the machine is to have
+	nodeBinary, sqlBinary string // the sandhub-node and the sandhub-sql that the machine is to have
 }
 
 func readRecord() (r record, err error) {
@@ -65,7 +68,7 @@ func storedMachine() (*machine, error) {
 }
 
 func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
-	m = &machine{spec: spec, sqlBinary: hostspec.SQLBinary}
+	m = &machine{spec: spec, nodeBinary: hostspec.NodeBinary, sqlBinary: hostspec.SQLBinary}
 	m.record, err = readRecord()
 	fresh := errors.Is(err, ErrNotSetUp)
 	if err != nil && !fresh {
@@ -91,6 +94,9 @@ func newMachine(spec hostspec.Spec, keepSecrets bool) (m *machine, err error) {
 	}
 	if err := m.spec.CheckRevoked(m.revoked(), *given); err != nil {
 		return nil, err
+	}
+	if fresh {
+		m.record.OnDocker = m.onDocker()
 	}
 	m.chooseRuntimes()
 	return m, nil

@@ -167,9 +167,6 @@ func (m *machine) spreadStep() step {
 
 // nodeIsFit asks the servers, since it is they who must know.
 func (m *machine) nodeIsFit(ctx context.Context) error {
-	if err := runAll(ctx, []string{"systemctl", "is-active", agentUnit}); err != nil {
-		return err
-	}
 	return withNomad(m.nodeToken(), func(client *nomad.Client) error {
 		self, err := client.Agent().Self()
 		if err != nil {

@@ -74,6 +74,9 @@ func (m *machine) addresses() map[string][]string {
 		return all
 	}
 	all[nomadUnit] = append(all[nomadUnit], ":4647", "127.0.0.1:4648")
+	if m.onDocker() {
+		delete(all, nomadUnit)
+	}
 	all[hubUnit] = []string{m.config.Listen}
 	if m.config.HasAdmins() {
 		all[hubUnit] = append(all[hubUnit], m.config.AdminListen)

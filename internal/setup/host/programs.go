@@ -41,11 +41,14 @@ func (m *machine) installStep(program, version string, present func(context.Cont
 }
 
 func (m *machine) programSteps() []step {
-	return []step{
+	steps := []step{
 		userStep(),
 		m.installStep("Docker", dockerVersion, func(ctx context.Context) bool { return find("dockerd") != "" && !halfInstalled(ctx, "docker-ce") }, m.installDocker),
-		m.installStep("Nomad", nomadVersion, func(ctx context.Context) bool { return atLeast(ctx, 1, 9, find("nomad"), "version") }, m.installNomad),
 	}
+	if m.onDocker() {
+		return steps
+	}
+	return append(steps, m.installStep("Nomad", nomadVersion, func(ctx context.Context) bool { return atLeast(ctx, 1, 9, find("nomad"), "version") }, m.installNomad))
 }
 
 // isTheirs reports a program that set-up must not install over, since a removal would then delete it.
@@ -54,7 +57,7 @@ func (m *machine) isTheirs(program, path string) bool {
 }
 
 func (m *machine) checkNomad(ctx context.Context) error {
-	if m.isTheirs("Nomad", ownNomad) && !atLeast(ctx, 1, 9, find("nomad"), "version") {
+	if !m.onDocker() && m.isTheirs("Nomad", ownNomad) && !atLeast(ctx, 1, 9, find("nomad"), "version") {
 		return fmt.Errorf("%s is older than 1.9. Upgrade it, or move it away for set-up to install its own.", ownNomad)
 	}
 	return nil

@@ -50,7 +50,11 @@ func Remove(ctx context.Context, deleteData bool, undoNetwork func(context.Conte
 func removeUnits(ctx context.Context, units ...string) error {
 	for _, unit := range units {
 		if path := unitDir + "/" + unit; exists(path) {
-			if err := runAll(ctx, []string{"systemctl", "disable", "--now", unit}, []string{"rm", path}, []string{"systemctl", "daemon-reload"}); err != nil {
+			if err := runAll(ctx, []string{"systemctl", "disable", "--now", unit}); err != nil {
+				return err
+			}
+			_, _ = run(ctx, "systemctl", "kill", "--signal", "KILL", unit) // the helpers that Nomad leaves for its tasks
+			if err := runAll(ctx, []string{"rm", path}, []string{"systemctl", "daemon-reload"}); err != nil {
 				return err
 			}
 			_, _ = run(ctx, "systemctl", "reset-failed", unit) // Nomad exits with 1 when it is told to stop
@@ -61,18 +65,14 @@ func removeUnits(ctx context.Context, units ...string) error {
 
 // stopAll takes the firewall away only when no sandbox is left behind it.
 func (r record) stopAll(ctx context.Context, undoNetwork func(context.Context) error) error {
-	// A set-up that never got to Nomad has no sandboxes, and may have left a Docker that cannot start.
-	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil || find("dockerd") == "" || r.Started[nomadUnit] == "" {
-		return errors.Join(err, removeUnits(ctx, agentUnit))
+	// A set-up that never started Docker has no sandboxes, and may have left a Docker that cannot start.
+	if err := removeUnits(ctx, hubUnit, nomadUnit, agentUnit, bothUnit); err != nil || find("dockerd") == "" || r.Started[dockerUnit] == "" {
+		return err
 	}
 	if err := runAll(ctx, []string{"systemctl", "start", dockerUnit}); err != nil {
 		return err
 	}
-	ids, err := run(ctx, "docker", "ps", "--all", "--quiet", "--filter", "label=sandhub.job")
-	if err == nil && ids != "" {
-		_, err = run(ctx, "docker", append([]string{"rm", "--force", "--volumes"}, strings.Fields(ids)...)...)
-	}
-	if err = errors.Join(err, removeUnits(ctx, agentUnit)); err != nil {
+	if err := removeSandboxes(ctx); err != nil {
 		return err
 	}
 	return undoNetwork(ctx)
@@ -136,15 +136,19 @@ func removePaths(ctx context.Context, paths ...string) error {
 	return runAll(ctx, append([]string{"rm", "-rf", "--one-file-system", "--"}, paths...))
 }
 
-// removeOwn removes the record last, since a second try needs it.
-func removeOwn(ctx context.Context, deleteData bool) error {
-	// Nomad leaves a small file system mounted for each task.
+// unmountTasks takes away the small file system that Nomad leaves mounted for each task.
+func unmountTasks(ctx context.Context) {
 	mounts, _ := run(ctx, "findmnt", "--raw", "--noheadings", "--output", "TARGET")
 	for _, target := range slices.Backward(strings.Fields(mounts)) {
 		if strings.HasPrefix(target, nomadDir+"/") {
 			_, _ = run(ctx, "umount", "--lazy", target)
 		}
 	}
+}
+
+// removeOwn removes the record last, since a second try needs it.
+func removeOwn(ctx context.Context, deleteData bool) error {
+	unmountTasks(ctx)
 	if environments := string(envstore.NodeRoot); !succeeds(ctx, "mountpoint", "--quiet", environments) { // or other nodes share them
 		_ = removePaths(ctx, environments)
 	}
@@ -158,5 +162,5 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 	}
 	_ = os.Remove(filepath.Dir(config.DefaultExtension))     // unless it has somebody else's files
 	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
-	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.Binary, etcDir)...)
+	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.NodeBinary, hostspec.Binary, etcDir)...)
 }

@@ -13,12 +13,14 @@ type step struct {
 	apply func(context.Context) error
 
 	// The rest may be unset. A step that is done is undone by an earlier one that changes what it needs.
-	rename  func(context.Context) string // if the name depends on the machine's state
-	changes func() []string              // the files and units that apply would change now
+	rename  func(context.Context) string   // if the name depends on the machine's state
+	changes func(context.Context) []string // the files and units that apply would change now
 	needs   []string
 }
 
-func changing(things ...string) func() []string { return func() []string { return things } }
+func changing(things ...string) func(context.Context) []string {
+	return func(context.Context) []string { return things }
+}
 
 func (s step) nameNow(ctx context.Context) string {
 	if s.rename != nil {
@@ -60,7 +62,7 @@ func foresee(ctx context.Context, steps []step) []string {
 		}
 		names = append(names, s.nameNow(ctx))
 		if s.changes != nil {
-			changed = append(changed, s.changes()...)
+			changed = append(changed, s.changes(ctx)...)
 		}
 	}
 	return names

@@ -142,7 +142,7 @@ func filesStep(name string, files func() ([]file, error)) step {
 			}
 			return err == nil
 		},
-		changes: func() (paths []string) {
+		changes: func(context.Context) (paths []string) {
 			all, _ := files()
 			for _, f := range all {
 				if !f.isWritten() {

@@ -17,6 +17,7 @@ const (
 	nomadUnit = "sandhub-nomad.service"
 	agentUnit = "sandhub-node.service"
 	hubUnit   = "sandhub-hub.service"
+	bothUnit  = "sandhub.target"
 
 	hubEnvFile   = privateDir + "/hub.env"
 	agentEnvFile = privateDir + "/node.env"
@@ -41,11 +42,12 @@ TasksMax=infinity
 // The agent is root, and makes network namespaces, so less can be taken from it than from the hub.
 const agentService = `[Unit]
 Description=sandhub's node agent
-Wants=docker.service ` + nomadUnit + `
-After=docker.service ` + nomadUnit + `
+Wants=%[1]s
+After=%[1]s
+PartOf=` + bothUnit + `
 
 [Service]
-%sExecStart=` + hostspec.Binary + ` node --config ` + configFile + `
+%[2]sExecStart=` + hostspec.NodeBinary + ` node --config ` + configFile + `
 EnvironmentFile=` + agentEnvFile + `
 Restart=always
 RestartSec=2
@@ -68,6 +70,7 @@ const hubService = `[Unit]
 Description=sandhub's hub
 Wants=network-online.target ` + agentUnit + `
 After=network-online.target ` + agentUnit + `
+PartOf=` + bothUnit + `
 RequiresMountsFor=%s
 StartLimitIntervalSec=0
 
@@ -104,6 +107,12 @@ RestrictSUIDSGID=yes
 RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
 SystemCallArchitectures=native
 SystemCallFilter=@system-service landlock_create_ruleset landlock_add_rule landlock_restrict_self
+`
+
+// A restart of this is one transaction for both its parts, and is over when theirs are.
+const bothTarget = `[Unit]
+Description=sandhub's hub and node agent
+After=` + hubUnit + ` ` + agentUnit + `
 `
 
 func unitFile(name, text string) file {

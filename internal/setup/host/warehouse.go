@@ -27,11 +27,6 @@ const (
 
 func (m *machine) servesQueries() bool { return m.invited == nil && m.config.HasWarehouse() }
 
-func sqlBesideSelf() string {
-	self, _ := os.Executable()
-	return filepath.Join(filepath.Dir(self), filepath.Base(hostspec.SQLBinary))
-}
-
 func (m *machine) checkWarehouse(ctx context.Context) error {
 	if !m.servesQueries() {
 		return nil

@@ -104,6 +104,9 @@ func (s Settings) CheckRevoked(revoked []string, secrets Secrets) error {
 	return nil
 }
 
+// ErrOneMachine refuses further nodes, a join token or revoked nodes together with runner "docker".
+var ErrOneMachine = errors.New(`runner "docker" is for one machine, so it takes no nodes, revoked_nodes or join token. Remove them, or use runner "nomad".`)
+
 // CheckWarehouse refuses a folder that a service cannot be given.
 func CheckWarehouse(root string) error {
 	switch root = strings.TrimSpace(root); {
@@ -125,12 +128,13 @@ func (s Settings) Digest() string {
 
 // Status is what a machine is now.
 type Status struct {
-	Settings  string            `json:"settings"`            // their Digest
-	Binary    string            `json:"binary"`              // the SHA-256 of its sandhub
-	SQLBinary string            `json:"sqlBinary,omitempty"` // and of its sandhub-sql
-	Pending   []string          `json:"pending"`             // the steps that a set-up would take
-	Images    map[string]string `json:"images"`              // those that are loaded, by what they came from
-	Invites   map[string]string `json:"invites"`             // a Secrets.Join for each of the Nodes
+	Settings   string            `json:"settings"`             // their Digest
+	Binary     string            `json:"binary"`               // the SHA-256 of its sandhub
+	NodeBinary string            `json:"nodeBinary,omitempty"` // of its sandhub-node
+	SQLBinary  string            `json:"sqlBinary,omitempty"`  // and of its sandhub-sql
+	Pending    []string          `json:"pending"`              // the steps that a set-up would take
+	Images     map[string]string `json:"images"`               // those that are loaded, by what they came from
+	Invites    map[string]string `json:"invites"`              // a Secrets.Join for each of the Nodes
 }
 
 // An Image is to be loaded from an archive on the machine, or pulled.
@@ -148,6 +152,9 @@ type Request struct {
 	Spec
 	Images []Image `json:"images"` // nil leaves the machine's as they are
 
+	// NodeBinary is the sandhub-node to install. The default is the one beside sandhub, or else sandhub itself.
+	NodeBinary string `json:"nodeBinary,omitempty"`
+
 	// SQLBinary is the sandhub-sql to install for a warehouse. The default is the one beside sandhub.
 	SQLBinary string `json:"sqlBinary,omitempty"`
 
@@ -158,8 +165,9 @@ type Request struct {
 // WarningPrefix begins each line of a set-up's output that the operator should see, although it succeeds.
 const WarningPrefix = "Warning: "
 
-// Where a machine keeps sandhub, and the query worker that a hub looks for beside itself.
+// Where a machine keeps sandhub, its agent and wrapper, and the query worker that a hub looks for beside itself.
 const (
-	Binary    = "/usr/local/bin/sandhub"
-	SQLBinary = Binary + "-sql"
+	Binary     = "/usr/local/bin/sandhub"
+	NodeBinary = Binary + "-node"
+	SQLBinary  = Binary + "-sql"
 )
