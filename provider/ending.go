@@ -57,8 +57,8 @@ func warnOfWorkshopEnding(ctx context.Context, hub connection, state, plan tftyp
 	return diags
 }
 
-// warnOfHostEnding asks the machine, which needs no hub.
-func warnOfHostEnding(ctx context.Context, m hostModel) (diags diag.Diagnostics) {
+// warnOfHostEnding asks the machine, which needs no hub. how completes the sentence "… live sandboxes".
+func warnOfHostEnding(ctx context.Context, m hostModel, how string) (diags diag.Diagnostics) {
 	ctx, cancel := context.WithTimeout(ctx, 3*adviceTimeout)
 	defer cancel()
 	var ids string
@@ -67,11 +67,10 @@ func warnOfHostEnding(ctx context.Context, m hostModel) (diags diag.Diagnostics)
 		defer machine.Close()
 		ids, err = machine.Run(ctx, nil, nil, "docker", "ps", "--quiet", "--filter", "label=sandhub.job")
 	}
-	how := " will end, because " + m.SSH.Host + " is cleared"
 	if count := len(strings.Fields(ids)); err != nil {
-		diags.AddWarning("Any live sandboxes"+how, "The machine could not be asked how many there are. "+filesAreLost)
+		diags.AddWarning("Any live sandboxes "+how, "The machine could not be asked how many there are. "+filesAreLost)
 	} else if count > 0 {
-		diags.AddWarning(liveSandboxes(count)+how, "That includes any of the warm pool. "+filesAreLost)
+		diags.AddWarning(liveSandboxes(count)+" "+how, "That includes any of the warm pool. "+filesAreLost)
 	}
 	return diags
 }

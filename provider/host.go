@@ -89,6 +89,12 @@ func (m *hostModel) apply(ctx context.Context, warn func(string)) error {
 	if err != nil {
 		return err
 	}
+	var nodeBinary string
+	if node, ok := m.nodeProgram(architecture); ok {
+		if nodeBinary, err = node.send(ctx, machine, before.NodeBinary); err != nil {
+			return err
+		}
+	}
 	for i, image := range images {
 		if image.Archive != "" && before.Images[image.Source] == "" {
 			if images[i].Archive, err = uploadFile(ctx, machine, image.Archive); err != nil {
@@ -96,7 +102,7 @@ func (m *hostModel) apply(ctx context.Context, warn func(string)) error {
 			}
 		}
 	}
-	request, _ := json.Marshal(hostspec.Request{Spec: hostspec.Spec{Settings: m.settings(), Secrets: m.secrets()}, Images: images, SQLBinary: sqlBinary})
+	request, _ := json.Marshal(hostspec.Request{Spec: hostspec.Spec{Settings: m.settings(), Secrets: m.secrets()}, Images: images, NodeBinary: nodeBinary, SQLBinary: sqlBinary})
 	said, err := machine.Run(ctx, bytes.NewReader(request), progressLog{ctx}, binary, "host", "setup", "--request")
 	for line := range strings.Lines(said) {
 		if warning, ok := strings.CutPrefix(line, hostspec.WarningPrefix); ok {
@@ -151,7 +157,10 @@ func (m *hostModel) note(ctx context.Context, status *hostspec.Status, sources [
 	if status.Settings != m.settings().Digest() {
 		repairs = append(repairs, "restore the settings, which another set-up has changed")
 	}
-	m.BinarySHA256, m.SQLBinarySHA256 = types.StringValue(status.Binary), types.StringNull()
+	m.BinarySHA256, m.NodeBinarySHA256, m.SQLBinarySHA256 = types.StringValue(status.Binary), types.StringNull(), types.StringNull()
+	if _, ok := m.nodeProgram(m.Architecture.ValueString()); ok {
+		m.NodeBinarySHA256 = types.StringValue(status.NodeBinary)
+	}
 	if m.hasWarehouse() {
 		m.SQLBinarySHA256 = types.StringValue(status.SQLBinary)
 	}

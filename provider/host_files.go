@@ -43,6 +43,13 @@ func (m hostModel) hubProgram(architecture string) program {
 	return program{m.Binary, "sandhub", architecture, hostspec.Binary, "Install the provider with `make install` or from a release, or set binary"}
 }
 
+// nodeProgram reports false if there is none that is known to go with the machine's sandhub. Set-up then uses that for both.
+func (m hostModel) nodeProgram(architecture string) (program, bool) {
+	p := program{given: m.NodeBinary, name: "sandhub-node", architecture: architecture, installed: hostspec.NodeBinary}
+	_, missing := p.path()
+	return p, m.NodeBinary != nil || (m.Binary == nil && missing == nil)
+}
+
 func (m hostModel) sqlProgram(architecture string) program {
 	return program{m.SQLBinary, "sandhub-sql", architecture, hostspec.SQLBinary,
 		"A warehouse needs it, and only a C++ compiler for Linux on " + architecture + " can build it. Run `scripts/build-sql " + architecture + "` where there is one, and set sql_binary"}

@@ -19,6 +19,10 @@ import (
 // ValidateConfig checks the settings as the hub would. While any value is
 // unknown it leaves that to set-up, which checks before it changes anything.
 func (*hostResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	if dockerInACluster(ctx, req.Config) {
+		resp.Diagnostics.AddAttributeError(path.Root("runner"), "Invalid host", hostspec.ErrOneMachine.Error())
+		return
+	}
 	var m hostModel
 	if !req.Config.Raw.IsFullyKnown() || req.Config.Get(ctx, &m).HasError() {
 		return
@@ -53,7 +57,7 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if req.Plan.Raw.IsNull() {
 		var have hostModel
 		if !req.State.Get(ctx, &have).HasError() {
-			resp.Diagnostics.Append(warnOfHostEnding(ctx, have)...)
+			resp.Diagnostics.Append(warnOfHostEnding(ctx, have, "will end, because "+have.SSH.Host+" is cleared")...)
 		}
 		return
 	}
@@ -62,6 +66,7 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	set("repairs", []string{})
 	resp.Diagnostics.Append(warnOfRevoking(ctx, r.hub, req)...)
+	resp.Diagnostics.Append(warnOfSwitching(ctx, req)...)
 	var want, have hostModel
 	if req.State.Raw.IsNull() || !req.Config.Raw.IsFullyKnown() || req.Config.Get(ctx, &want).HasError() || req.State.Get(ctx, &have).HasError() {
 		return
@@ -74,7 +79,15 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		resp.Diagnostics.AddAttributeError(path.Root("binary"), "Cannot read sandhub's binary", err.Error())
 		return
 	}
-	var sqlBinary *string
+	var nodeBinary, sqlBinary *string
+	if node, ok := want.nodeProgram(have.Architecture.ValueString()); ok {
+		digest, err := node.digest()
+		if err != nil {
+			resp.Diagnostics.AddAttributeError(path.Root("node_binary"), "Cannot read sandhub-node", err.Error())
+			return
+		}
+		nodeBinary = &digest
+	}
 	if want.hasWarehouse() {
 		digest, err := want.sqlProgram(have.Architecture.ValueString()).digest()
 		if err != nil {
@@ -90,6 +103,7 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	set("architecture", have.Architecture)
 	set("binary_sha256", binary)
+	set("node_binary_sha256", nodeBinary)
 	set("sql_binary_sha256", sqlBinary)
 	set("image_sources", sourcesOf(images))
 	if len(have.Repairs.Elements()) == 0 && want.settings().Digest() == have.settings().Digest() {

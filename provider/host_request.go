@@ -146,7 +146,7 @@ func (m hostModel) configFile() string {
 		oidc.list("admin_groups", m.OIDC.AdminGroups)
 		oidc.text("workshop", m.OIDC.Workshop)
 	}
-	runner := top.block("runner", "nomad")
+	runner := top.block("runner", runnerOf(m.Runner))
 	runner.text("runtime_class", m.RuntimeClass)
 	runner.flag("allow_shared_kernel", m.AllowSharedKernel)
 	runner.list("revoked_nodes", slices.Sorted(slices.Values(m.RevokedNodes)))

@@ -15,10 +15,11 @@ import (
 // hostModel is read only once every value is known. Before that, the plan is
 // handled attribute by attribute.
 type hostModel struct {
-	SSH       sshModel     `tfsdk:"ssh"`
-	Binary    *binaryModel `tfsdk:"binary"`
-	SQLBinary *binaryModel `tfsdk:"sql_binary"`
-	Images    []imageModel `tfsdk:"images"`
+	SSH        sshModel     `tfsdk:"ssh"`
+	Binary     *binaryModel `tfsdk:"binary"`
+	NodeBinary *binaryModel `tfsdk:"node_binary"`
+	SQLBinary  *binaryModel `tfsdk:"sql_binary"`
+	Images     []imageModel `tfsdk:"images"`
 
 	URL               *string    `tfsdk:"url"`
 	Listen            *string    `tfsdk:"listen"`
@@ -31,6 +32,7 @@ type hostModel struct {
 	Egress            []string   `tfsdk:"egress"`
 	MaxStarts         *int64     `tfsdk:"max_starts"`
 	LogFormat         *string    `tfsdk:"log_format"`
+	Runner            *string    `tfsdk:"runner"`
 	RuntimeClass      *string    `tfsdk:"runtime_class"`
 	AllowSharedKernel *bool      `tfsdk:"allow_shared_kernel"`
 	TLS               *tlsModel  `tfsdk:"tls"`
@@ -88,12 +90,13 @@ type hostModel struct {
 	CloudWO            *cloudModel  `tfsdk:"cloud_credentials_wo"`
 	SecretsVersion     types.String `tfsdk:"secrets_version"`
 
-	Architecture    types.String `tfsdk:"architecture"`
-	BinarySHA256    types.String `tfsdk:"binary_sha256"`
-	SQLBinarySHA256 types.String `tfsdk:"sql_binary_sha256"`
-	ImageSources    types.Set    `tfsdk:"image_sources"`
-	Repairs         types.List   `tfsdk:"repairs"`
-	JoinTokens      types.Map    `tfsdk:"join_tokens"`
+	Architecture     types.String `tfsdk:"architecture"`
+	BinarySHA256     types.String `tfsdk:"binary_sha256"`
+	NodeBinarySHA256 types.String `tfsdk:"node_binary_sha256"`
+	SQLBinarySHA256  types.String `tfsdk:"sql_binary_sha256"`
+	ImageSources     types.Set    `tfsdk:"image_sources"`
+	Repairs          types.List   `tfsdk:"repairs"`
+	JoinTokens       types.Map    `tfsdk:"join_tokens"`
 }
 
 type sshModel struct {
@@ -189,8 +192,9 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"private_key": secret("In PEM. Default: the keys of the SSH agent."),
 			"host_key":    text("The machine's public key, as in a `.pub` file. Default: the one in `~/.ssh/known_hosts`."),
 		}},
-		"binary":     object("The Linux `sandhub` to install. Default: the one beside the provider, for the machine's architecture.", program),
-		"sql_binary": object("The Linux `sandhub-sql` to install for a `warehouse`, of the same version as `binary`. Default: the one beside the provider, if it has one for the machine's architecture.", program),
+		"binary":      object("The Linux `sandhub` to install. Default: the one beside the provider, for the machine's architecture.", program),
+		"node_binary": object("The Linux `sandhub-node` to install, of the same version as `binary`. Default: the one beside the provider; if `binary` is set, a copy of that, with which sandboxes start a little slower.", program),
+		"sql_binary":  object("The Linux `sandhub-sql` to install for a `warehouse`, of the same version as `binary`. Default: the one beside the provider, if it has one for the machine's architecture.", program),
 		"images": schema.ListNestedAttribute{Optional: true, MarkdownDescription: "Images to put on the machine.", NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 			"archive":   text("A local file from `docker save`, uploaded when its content changes.", stringvalidator.ExactlyOneOf(sibling("reference"))),
 			"reference": text("Pulled by the machine, once. To get a newer image, change the tag or the digest."),
@@ -209,6 +213,7 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 		"egress":              list("The most that any sandbox may reach."),
 		"max_starts":          schema.Int64Attribute{Optional: true, MarkdownDescription: "How many sandboxes start at once. Default: 10."},
 		"log_format":          text("`text` or `json`."),
+		"runner":              text("`nomad` (the default), or `docker` for one machine with no Nomad. A change ends every sandbox, and keeps the hub's data.", stringvalidator.OneOf(nomadRunner, dockerRunner)),
 		"runtime_class":       text("`kata` (the default), `gvisor` or `runc`, for profiles that name none."),
 		"allow_shared_kernel": flag("Lets profiles use `runc`."),
 		"tls": object("Default: a certificate by ACME, if `url` is https.", attributes{
@@ -271,12 +276,13 @@ func (*hostResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 
 		"secrets_version": text("Change it to send write-only secrets again."),
 
-		"architecture":      schema.StringAttribute{Computed: true, MarkdownDescription: "`amd64` or `arm64`."},
-		"binary_sha256":     schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub`."},
-		"sql_binary_sha256": schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub-sql`, if it has a `warehouse`."},
-		"image_sources":     schema.SetAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "The checksums of the archives, and the references, whose images the machine has."},
-		"repairs":           schema.ListAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "What refresh found to be wrong. An apply empties it."},
-		"join_tokens":       schema.MapAttribute{ElementType: types.StringType, Computed: true, Sensitive: true, MarkdownDescription: "A `join_token` for each of `nodes`."},
+		"architecture":       schema.StringAttribute{Computed: true, MarkdownDescription: "`amd64` or `arm64`."},
+		"binary_sha256":      schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub`."},
+		"node_binary_sha256": schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub-node`, if the provider has one to upload."},
+		"sql_binary_sha256":  schema.StringAttribute{Computed: true, MarkdownDescription: "Of the machine's `sandhub-sql`, if it has a `warehouse`."},
+		"image_sources":      schema.SetAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "The checksums of the archives, and the references, whose images the machine has."},
+		"repairs":            schema.ListAttribute{ElementType: types.StringType, Computed: true, MarkdownDescription: "What refresh found to be wrong. An apply empties it."},
+		"join_tokens":        schema.MapAttribute{ElementType: types.StringType, Computed: true, Sensitive: true, MarkdownDescription: "A `join_token` for each of `nodes`."},
 	}
 	for name, what := range map[string]string{
 		"api_token": "The API's token, which the provider block needs too.", "admin_key": "The admins' key.",

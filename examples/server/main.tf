@@ -26,6 +26,12 @@ variable "admin_key" {
   sensitive   = true
 }
 
+variable "runner" {
+  description = "nomad, which is the default and lets further nodes join, or docker for this server alone."
+  type        = string
+  default     = null
+}
+
 variable "runtime_class" {
   description = "kata, which needs KVM, or gvisor."
   type        = string
@@ -43,6 +49,7 @@ resource "sandhub_host" "lab" {
   api_token     = var.api_token
   admins        = ["instructor"]
   admin_key     = var.admin_key
+  runner        = var.runner
   runtime_class = var.runtime_class
   images        = [{ reference = "python:3.13" }]
 }

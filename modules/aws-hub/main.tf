@@ -30,6 +30,7 @@ resource "sandhub_host" "hub" {
   api_token     = var.api_token
   admins        = var.admins
   admin_key     = var.admin_key
+  runner        = var.runner
   runtime_class = var.runtime_class
   images        = var.images
   never_reach   = local.never_reach

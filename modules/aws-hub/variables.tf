@@ -120,6 +120,17 @@ variable "revoked_nodes" {
   default     = null
 }
 
+variable "runner" {
+  description = "nomad, which is the default, or docker for a hub with no further nodes. A change ends every sandbox."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = contains(["nomad", "docker"], coalesce(var.runner, "nomad"))
+    error_message = "Write runner as \"nomad\" or \"docker\"."
+  }
+}
+
 variable "runtime_class" {
   description = "kata, or gvisor for instance types without KVM."
   type        = string
