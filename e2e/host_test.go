@@ -34,6 +34,7 @@ variable "flags" {
   type    = list(string)
   default = ["--network=host"]
 }
+variable "runner"  { default = null }
 variable "shared"  { default = false }
 variable "node"    { default = 0 }
 variable "binary"  { default = null }
@@ -46,12 +47,14 @@ resource "sandhub_host" "hub" {
   secrets_version = length(var.token)
   admins        = var.admins
   admin_key_wo  = "a \"$ecret\\ key"
+  runner        = var.runner
   runtime_class = var.runtime
   allow_shared_kernel = var.shared
   runtimes      = var.shared ? ["runc"] : null
   binary        = var.binary == null ? null : { path = var.binary }
+  node_binary   = var.binary == null ? null : { path = "sandhub-node" }
   address       = "10.79.0.2"
-  nodes         = ["second"]
+  nodes         = var.runner == "docker" ? null : ["second"]
   warehouse     = "/home/ops/100% data"
   query_max_rows = 2
   cloud_credentials_wo = { aws_access_key_id = "hub", aws_secret_access_key = "secret-for-the-store" }
@@ -87,6 +90,15 @@ resource "sandhub_workshop" "intro" {
   profiles = [each.value.name]
 }`
 
+// withoutSandhubNode makes a hub's machine what a release that had only sandhub left.
+const withoutSandhubNode = `cd /etc/systemd/system
+sed -i 's,/bin/sandhub-node,/bin/sandhub,; /^PartOf=/d' /etc/docker/daemon.json sandhub-{node,hub}.service
+rm sandhub.target /usr/local/bin/sandhub-node
+started=$(sha256sum </etc/docker/daemon.json | cut -c-64 | sha256sum | cut -c-16)
+sed -i 's/"docker.service": "[^"]*"/"docker.service": "'$started'"/; s/"sandhub-node.service": "/&earlier/' /etc/sandhub/private/host.json
+systemctl daemon-reload; systemctl reload docker; systemctl restart sandhub-node
+until docker info --format '{{json .Runtimes}}' | grep -q '/bin/sandhub"'; do sleep 0.1; [ $((i += 1)) -lt 100 ]; done`
+
 func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	network := newHostNetwork(t)
 	server, second := network.start(2), network.start(3)
@@ -95,7 +107,7 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	main := rig.WriteFile(t, "main.tf", strings.NewReplacer(
 		"HUB_SSH", server.ssh(fmt.Sprintf("file(%q)", network.key)), "NODE_SSH", second.ssh("null"), "COMMON", common).Replace(deployment))
 	terraform := rig.NewTerraform(t, url, filepath.Dir(main))
-	rig.Run(t, "sh", "-ec", `cd "$0"; docker save --output image.tar "$1"; { cat "$2"; echo; } >upgrade
+	rig.Run(t, "sh", "-ec", `cd "$0"; docker save --output image.tar "$1"; { cat "$2"; echo; } >upgrade; cp "$2-node" .
 		tar -cf layer.tar main.tf; echo '[{"Config": "config.json", "RepoTags": ["foreign:1"], "Layers": ["layer.tar"]}]' >manifest.json
 		printf '{"os": "linux", "architecture": "s390x", "rootfs": {"type": "layers", "diff_ids": ["sha256:%.64s"]}}' "$(sha256sum layer.tar)" >config.json
 		tar -cf foreign.tar manifest.json config.json layer.tar`,
@@ -173,14 +185,35 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	awaitRestarted(seated)
 	expectText(t, server.sh(`docker inspect --format '{{.Name}} {{.State.ExitCode}}' $(docker ps -aq --filter label=sandhub.job=deaf)`), "-shutdown 137")
 
-	// Once a profile uses runc, the doctor fails it, and a set-up only warns.
-	terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true")
+	// From here on a profile uses runc, which the doctor fails, and of which a set-up only warns.
+	// A change of runner ends the sandboxes, leaves nothing of the old one, and keeps the workshops.
+	switchTo := func(runner string) {
+		t.Helper()
+		join("hub")
+		ended := server.sh("docker ps --quiet --filter label=sandhub.job")
+		plan := terraform.Run("apply", "-auto-approve", "-var", `admins=["grace"]`, "-var", "shared=true", "-var", "runner="+runner)
+		expectText(t, plan, "1 live sandbox will end, because the runner of 10.79.0.2 changes to "+runner)
+		if strings.Contains(server.sh("docker ps --all --quiet"), ended) {
+			t.Errorf("going to %s left the container %s", runner, ended)
+		}
+	}
+	switchTo("docker")
+	if left := server.sh(`find /etc/sandhub /etc/systemd/system /usr/local/bin /var/lib -maxdepth 2 -iname '*nomad*'
+		grep -ril nomad /etc/sandhub/sandhub.hcl /etc/sandhub/private/*.env /etc/systemd/system/sandhub* || true
+		grep -ls ^nomad /proc/[0-9]*/comm || true`); left != "" {
+		t.Errorf("left of Nomad: %s", left)
+	}
+	expectText(t, server.sh("sandhub host status"), `"pending": []`)
+	switchTo("nomad")
+
+	server.sh(withoutSandhubNode)
 	seated = join("hub")
 
 	// A second machine joins, by the SSH agent's key, the token is rotated, and an upgrade ends no sandbox and fails no request.
 	withNode := []string{"-var", `admins=["grace"]`, "-var", "node=1", "-var", "shared=true", "-var", "binary=upgrade", "-var", "token=rotated"}
 	const running = "sha256sum </proc/$(systemctl show --value -p MainPID sandhub-hub)/exe"
-	old := server.sh(running)
+	const dockerPid = "systemctl show --value -p MainPID docker"
+	old, docker := server.sh(running), server.sh(dockerPid)
 	traffic := rig.KeepAsking(seated, url, 1, 20*time.Millisecond)
 	expectText(t, terraform.Run(append([]string{"apply", "-auto-approve"}, withNode...)...), "Warning: Setting up", "allow_shared_kernel permits that")
 	if _, failures := traffic.Stop(); len(failures) > 0 {
@@ -193,6 +226,11 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	if server.sh(running) == old {
 		t.Error("the old hub still runs")
 	}
+	if now := server.sh(dockerPid); now != docker {
+		t.Errorf("Docker was restarted: its pid went from %s to %s", docker, now)
+	}
+	expectText(t, server.sh(`docker info --format '{{(index .Runtimes "sandhub-gvisor").Path}}'`), "/usr/local/bin/sandhub-node")
+	expectText(t, server.sh("/proc/$(systemctl show --value -p MainPID sandhub-node)/exe --version"), "sandhub-node version")
 	if _, err := hub.Sandboxes(t.Context()); err == nil {
 		t.Error("the old token still works")
 	}
@@ -213,10 +251,16 @@ func TestOneApplyFromABareMachineToAWorkshop(t *testing.T) {
 	if out := second.sh(again); !strings.Contains(out, "Nothing to change") {
 		t.Errorf("got %s", out)
 	}
-	expectText(t, second.sh(again+" --runsc-flag=--debug --dry-run"), "Would merge", "Would restart docker.service", "Would restart sandhub-nomad.service")
+	if out := second.sh(again + " --runsc-flag=--debug --dry-run"); !strings.Contains(out, "and reload Docker") || strings.Contains(out, "restart") {
+		t.Errorf("a new flag for gVisor: %s", out)
+	}
 	if second.sh(fingerprint) != before {
 		t.Error("the machine changed")
 	}
+
+	// A sandhub that comes alone serves as the agent and the wrapper too.
+	expectText(t, second.sh("rm /usr/local/bin/sandhub-node; sandhub host status"), "install sandhub-node as", "restart sandhub-node.service")
+	second.sh(again + "; cmp /usr/local/bin/sandhub /usr/local/bin/sandhub-node")
 
 	// The mirror's httpfs is a real one, but not signed by DuckDB.
 	expectText(t, server.sh(`printf 'url = "`+url+`"\nwarehouse = "s3://acme/warehouse"\nrunner "nomad" { runtime_class = "gvisor" }' >/tmp/c.hcl
