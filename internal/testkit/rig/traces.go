@@ -74,7 +74,7 @@ func (c *census) jobs(nomad *api.Client) error {
 
 func (c *census) containers() error {
 	const format = `{{.Id}} {{index .Config.Labels "sandhub.job"}} {{index .Config.Labels "com.hashicorp.nomad.alloc_id"}}` +
-		` {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}};{{index .Config.Labels "sandhub.owner"}}`
+		` {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}};{{with index .Config.Labels "sandhub.owner"}}{{.}}{{end}}`
 	out, err := output("sh", "-ec", `ids=$(docker ps -aq); [ -z "$ids" ] || docker inspect --format "$0" $ids`, format)
 	for line := range strings.Lines(out) {
 		line, owner, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ";") // under Nomad, the job has the owner
