@@ -47,6 +47,11 @@ func Setup(ctx context.Context, req hostspec.Request, dryRun bool, progress io.W
 	if err != nil {
 		return err
 	}
+	if req.SQLBinary == "" {
+		if err := checkNotPlanted(ownBinary, besideSelf(hostspec.SQLBinary)); err != nil {
+			return err
+		}
+	}
 	if m.sqlBinary, err = filepath.Abs(cmp.Or(req.SQLBinary, besideSelf(hostspec.SQLBinary))); err != nil {
 		return err
 	}

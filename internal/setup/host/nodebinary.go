@@ -4,9 +4,11 @@ import (
 	"context"
 	"debug/buildinfo"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
 )
@@ -18,6 +20,23 @@ const ownBinary = "/proc/self/exe"
 func besideSelf(installed string) string {
 	self, _ := os.Executable()
 	return filepath.Join(filepath.Dir(self), filepath.Base(installed))
+}
+
+// checkNotPlanted refuses a program that nobody named, and that another user could have put
+// beside sandhub, as in /tmp. Set-up would run it as root.
+func checkNotPlanted(sandhub, beside string) error {
+	own, err := os.Stat(sandhub)
+	if err != nil {
+		return err
+	}
+	ownerOf := func(file fs.FileInfo) uint32 { return file.Sys().(*syscall.Stat_t).Uid }
+	for _, stat := range []func(string) (fs.FileInfo, error){os.Lstat, os.Stat} {
+		found, absent := stat(beside)
+		if absent == nil && (ownerOf(found) != 0 && ownerOf(found) != ownerOf(own) || found.Mode().IsRegular() && found.Mode()&0o002 != 0) {
+			return fmt.Errorf("%s belongs to another user than sandhub does, or anybody may write it. Remove it, or move sandhub to a folder of its own", beside)
+		}
+	}
+	return nil
 }
 
 // chooseNodeBinary returns the program to install as sandhub-node. Where none is
@@ -34,6 +53,9 @@ func chooseNodeBinary(ctx context.Context, sandhub, given, beside string) (path,
 			return "", "", fmt.Errorf("sandhub-node is version %s, and sandhub %s. Give both from one release.", got, want)
 		}
 		return path, "", nil
+	}
+	if err := checkNotPlanted(sandhub, beside); err != nil {
+		return "", "", err
 	}
 	switch name, got := versionOf(ctx, beside); {
 	case !exists(beside) || name == "sandhub": // the copy that an earlier set-up made

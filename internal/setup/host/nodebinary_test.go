@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,13 +12,18 @@ func TestOnlyASandhubNodeOfTheSameVersionIsInstalled(t *testing.T) {
 	dir := onlyPrograms(t, map[string]string{
 		"sandhub": "echo sandhub version 2", "old-copy": "echo sandhub version 1",
 		"node": "echo sandhub-node version 2", "old-node": "echo sandhub-node version 1", "broken": "exit 126",
+		"planted": "echo sandhub-node version 2",
 	})
+	if err := os.Chmod(filepath.Join(dir, "planted"), 0o777); err != nil {
+		t.Fatal(err)
+	}
 	for _, test := range []struct{ given, beside, chosen, said string }{
 		{beside: "node", chosen: "node"},
 		{beside: "missing", chosen: "sandhub"},
 		{beside: "old-copy", chosen: "sandhub"},
 		{beside: "old-node", chosen: "sandhub", said: "is not of this sandhub's build"},
 		{beside: "broken", chosen: "sandhub", said: "is not of this sandhub's build"},
+		{beside: "planted", said: "anybody may write it"},
 		{given: "node", beside: "old-node", chosen: "node"},
 		{given: "old-node", beside: "node", said: "is version 1, and sandhub 2"},
 		{given: "missing", beside: "node", said: "does not run here"},
