@@ -24,9 +24,6 @@ import (
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
-// StateDir holds the files that the agent mounts into sandboxes under stock runtimes.
-const StateDir = "/var/lib/sandhub-node"
-
 // rootSlack is what a VM may write beside its image's files, where the quota counts those too.
 const rootSlack = 64 << 20
 
@@ -147,7 +144,7 @@ func (l *launcher) create(ctx context.Context, p containerspec.Plan) (created cl
 		case err != nil && p.RootQuota > 0 && p.Class == nodeapi.Kata && strings.Contains(err.Error(), "pquota"): // the doctor tells
 			p.RootQuota = 0
 		case err != nil && strings.Contains(err.Error(), "bind source path does not exist"):
-			return created, fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", StateDir, envstore.NodeRoot)
+			return created, fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", containerspec.StateDir, envstore.NodeRoot)
 		default:
 			return created, err
 		}
@@ -175,7 +172,7 @@ func (l *launcher) freeName(ctx context.Context, job string) (started bool, err 
 
 // writeEtcFiles leaves alone a file that is right, since sandboxes have it mounted.
 func writeEtcFiles(resolver netip.Addr) (dir string, err error) {
-	dir = filepath.Join(StateDir, "etc-"+resolver.String())
+	dir = filepath.Join(containerspec.StateDir, "etc-"+resolver.String())
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}

@@ -18,6 +18,9 @@ import (
 	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
+// StateDir holds the files that the agent mounts into sandboxes under stock runtimes.
+const StateDir = "/var/lib/sandhub-node"
+
 const hostname = "sandbox"
 
 // EtcFiles stand in for Docker's own, which are writable, have no quota, and

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/config"
+	"github.com/sandhub/sandhub/internal/node/containerspec"
 	"github.com/sandhub/sandhub/internal/node/envstore"
 	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
@@ -65,14 +66,20 @@ func removeUnits(ctx context.Context, units ...string) error {
 
 // stopAll takes the firewall away only when no sandbox is left behind it.
 func (r record) stopAll(ctx context.Context, undoNetwork func(context.Context) error) error {
-	// A set-up that never started Docker has no sandboxes, and may have left a Docker that cannot start.
-	if err := removeUnits(ctx, hubUnit, nomadUnit, agentUnit, bothUnit); err != nil || find("dockerd") == "" || r.Started[dockerUnit] == "" {
+	if err := removeUnits(ctx, hubUnit, nomadUnit); err != nil {
 		return err
+	}
+	// A set-up that never started Docker has no sandboxes, and may have left a Docker that cannot start.
+	if find("dockerd") == "" || r.Started[dockerUnit] == "" {
+		return removeUnits(ctx, agentUnit, bothUnit)
 	}
 	if err := runAll(ctx, []string{"systemctl", "start", dockerUnit}); err != nil {
 		return err
 	}
-	if err := removeSandboxes(ctx); err != nil {
+	if err := removeSandboxesAndAgent(ctx); err != nil {
+		return err
+	}
+	if err := removeUnits(ctx, bothUnit); err != nil {
 		return err
 	}
 	return undoNetwork(ctx)
@@ -162,5 +169,5 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 	}
 	_ = os.Remove(filepath.Dir(config.DefaultExtension))     // unless it has somebody else's files
 	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
-	return removePaths(ctx, append(uploads, nomadDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.NodeBinary, hostspec.Binary, etcDir)...)
+	return removePaths(ctx, append(uploads, nomadDir, containerspec.StateDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.NodeBinary, hostspec.Binary, etcDir)...)
 }

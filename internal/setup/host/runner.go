@@ -36,9 +36,9 @@ func (m *machine) agentIsReady(ctx context.Context) error {
 // switchSteps clear away what the other runner has left. They come after the downloads,
 // so that one which fails has ended no sandbox.
 func (m *machine) switchSteps() []step {
-	old, units := "docker", []string{hubUnit, agentUnit}
+	old, units := "docker", []string{hubUnit}
 	if m.onDocker() {
-		old, units = "nomad", []string{hubUnit, nomadUnit, agentUnit}
+		old, units = "nomad", []string{hubUnit, nomadUnit}
 	}
 	name := fmt.Sprintf("end the sandboxes of runner %q", old)
 	end := step{
@@ -55,7 +55,7 @@ func (m *machine) switchSteps() []step {
 			if err := removeUnits(ctx, units...); err != nil {
 				return err
 			}
-			if err := removeSandboxes(ctx); err != nil {
+			if err := removeSandboxesAndAgent(ctx); err != nil {
 				return err
 			}
 			m.record.OnDocker = m.onDocker()
@@ -71,6 +71,18 @@ func (m *machine) switchSteps() []step {
 func sandboxContainers(ctx context.Context, flags ...string) ([]string, error) {
 	ids, err := run(ctx, "docker", append([]string{"ps", "--quiet", "--filter", "label=sandhub.job"}, flags...)...)
 	return strings.Fields(ids), err
+}
+
+// removeSandboxesAndAgent keeps the agent for as long as it may have to lift a killed sandbox's
+// disk_bandwidth. It may be starting some meanwhile.
+func removeSandboxesAndAgent(ctx context.Context) error {
+	if err := removeSandboxes(ctx); err != nil {
+		return err
+	}
+	if err := removeUnits(ctx, agentUnit); err != nil {
+		return err
+	}
+	return removeSandboxes(ctx)
 }
 
 // removeSandboxes tries until none is left, since Docker may still be making or removing one.

@@ -112,6 +112,7 @@ SystemCallFilter=@system-service landlock_create_ruleset landlock_add_rule landl
 // A restart of this is one transaction for both its parts, and is over when theirs are.
 const bothTarget = `[Unit]
 Description=sandhub's hub and node agent
+Wants=` + hubUnit + ` ` + agentUnit + `
 After=` + hubUnit + ` ` + agentUnit + `
 `
 
