@@ -20,6 +20,7 @@ import (
 
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/node/cgroups"
+	"github.com/sandhub/sandhub/internal/node/firewall"
 	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
@@ -185,6 +186,17 @@ func composeOnALaptop(t *testing.T) {
 	p.run("down")
 	p.up()
 	expectKept()
+
+	// The firewall goes only after the last sandbox.
+	p.run("down")
+	undo := []string{"run", "--rm", "agent", "sandhub-node", "node", "undo"}
+	if _, err := p.try(undo...); err == nil || firewall.Check() != nil {
+		t.Errorf("an undo beside a sandbox gave %v, and left %v", err, firewall.Check())
+	}
+	rig.Run(t, "docker", append([]string{"rm", "--force"}, p.sandboxContainers()...)...)
+	if p.run(undo...); firewall.Check() == nil {
+		t.Error("the firewall is left")
+	}
 }
 
 // onlySandbox waits until the workshop has one that runs.

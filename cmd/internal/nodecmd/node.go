@@ -36,5 +36,11 @@ func Agent() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "config", "", "the HCL `file` that has the node block")
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	cmd.AddCommand(&cobra.Command{
+		Use:   "undo",
+		Short: "Remove the networks and the firewall that a stopped agent has left, once no sandbox runs",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return agent.Undo(cmd.Context()) },
+	})
 	return cmd
 }
