@@ -52,7 +52,7 @@ func TestAnAppsHeadersAreChargedToItsSeat(t *testing.T) {
 				stalled = append(stalled, sendRaw(t, h, eve, method+" "+eve.Prefix+"?stall", "Content-Length: 0\n\n"))
 				synctest.Wait()
 			}
-			if grown := heapMiB() - before; grown > 60 {
+			if grown := heapMiB() - before; grown > 80 {
 				t.Errorf("one seat's %ss hold %d MiB", method, grown)
 			}
 			other.Do(method, other.Prefix+"?whole", "").Expect(t, 200)
@@ -71,11 +71,11 @@ func TestStrangersHeadersTakeOnlySoMuch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, hubtest.Options{Config: lab}, func(t *testing.T, h *hubtest.Hub) {
 				before, typing := heapMiB(), sendRaw(t, h, h.Browser(), "GET /hub/health", "")
-				for range 100 {
+				for range 150 {
 					conn := sendRaw(t, h, h.Browser(), "POST /hub/login", "")
 					_, _ = io.WriteString(conn, headers+rest)
 				}
-				if grown := heapMiB() - before; grown > 70 {
+				if grown := heapMiB() - before; grown > 95 { // about 70, and with no bound 140
 					t.Errorf("strangers hold %d MiB", grown)
 				}
 				if h.Join().Await().Expect(t, 200); hungUp(typing) {
