@@ -112,6 +112,16 @@ linters:
               desc: the Nomad runner uses the node's packages, never the reverse
             - pkg: github.com/sandhub/sandhub/internal/setup
               desc: set-up installs a node, which knows nothing of it
+        inner:
+          files: ["${base-path}/internal/inner/**", "${base-path}/cmd/sandhub-inner/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/creack/pty, github.com/sandhub/sandhub/internal/inner, golang.org/x/sys/unix]
+        inner-size:
+          files: ["${base-path}/internal/inner/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: net/http, desc: &lean every sandbox pays for the inner agent's memory }
+            - { pkg: crypto/tls, desc: *lean }
         testkit:
           files: ["!$test", "!${base-path}/internal/testkit/**"]
           deny:

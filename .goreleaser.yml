@@ -4,7 +4,7 @@ project_name: terraform-provider-sandhub
 
 before:
   hooks:
-    - make hubserver/internal/pages/static/xterm/LICENSE
+    - make hubserver/internal/pages/static/xterm/LICENSE internal/inner/program/amd64/sandhub-inner.gz internal/inner/program/arm64/sandhub-inner.gz
 
 snapshot:
   version_template: "{{ .Env.VERSION }}"
@@ -18,6 +18,7 @@ builds:
     goarch: [amd64, arm64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    tags: [withinner]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   # sandhub_host uploads these, so every package has both beside the provider.

@@ -16,11 +16,16 @@ own_os := $(shell go env GOOS)
 own_arch := $(shell go env GOARCH)
 # With these tags, builds with and without cgo share their compiled packages. A Mac needs its own resolver.
 pure := $(if $(filter linux,$(own_os)),netgo osusergo)
-go_build := CGO_ENABLED=0 go build -trimpath -tags '$(pure)' -ldflags '-X main.version=$(VERSION)'
-with_duckdb := CGO_ENABLED=1 go build -trimpath -tags '$(pure) duckdb_arrow' -ldflags '-s -X main.version=$(VERSION)'
+go_build := CGO_ENABLED=0 go build -trimpath -tags '$(pure) withinner' -ldflags '-X main.version=$(VERSION)'
+inner_build := CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags '$(pure)' -ldflags -s
+with_duckdb := CGO_ENABLED=1 go build -trimpath -tags '$(pure) withinner duckdb_arrow' -ldflags '-s -X main.version=$(VERSION)'
 with_tools := export PATH="$(TESTBED_TOOLS)/bin:$$PATH";
 for_hosts := bin/sandhub_linux_amd64 bin/sandhub_linux_arm64
 for_nodes := bin/sandhub-node_linux_amd64 bin/sandhub-node_linux_arm64
+# sandhub and sandhub-node carry the inner agent for their own architecture.
+inner_for = internal/inner/program/$1/sandhub-inner.gz
+inners := $(call inner_for,amd64) $(call inner_for,arm64)
+own_inner := $(call inner_for,$(own_arch))
 xterm := hubserver/internal/pages/static/xterm
 
 .DEFAULT_GOAL := build
@@ -28,7 +33,7 @@ xterm := hubserver/internal/pages/static/xterm
 .NOTPARALLEL:
 # The binaries are phony because Go knows best whether they are stale.
 .PHONY: dev test build install release docs e2e e2e-host bench testbed-needs bin/sandhub bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub-duckdb $(for_hosts)
-.PHONY: bin/sandhub-node $(for_nodes)
+.PHONY: bin/sandhub-node bin/sandhub-inner $(for_nodes) $(inners)
 .PHONY: lint lint-tools lint-go lint-python lint-shell lint-web lint-terraform
 
 dev: bin/sandhub
@@ -37,13 +42,20 @@ dev: bin/sandhub
 test:
 	go test -race ./...
 
-build: bin/sandhub bin/sandhub-node bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub_linux_$(own_arch) bin/sandhub-node_linux_$(own_arch)
+build: bin/sandhub bin/sandhub-node bin/sandhub-inner bin/terraform-provider-sandhub bin/sandhub-sql bin/sandhub_linux_$(own_arch) bin/sandhub-node_linux_$(own_arch)
 
-bin/sandhub: $(xterm)/LICENSE
+bin/sandhub: $(xterm)/LICENSE $(own_inner)
 	$(go_build) -o $@ ./cmd/sandhub
 
-bin/sandhub-node:
+bin/sandhub-node: $(own_inner)
 	$(go_build) -o $@ ./cmd/sandhub-node
+
+bin/sandhub-inner:
+	$(inner_build) -o $@ ./cmd/sandhub-inner
+
+$(inners): $(call inner_for,%):
+	GOOS=linux GOARCH=$* $(inner_build) -o bin/sandhub-inner_linux_$* ./cmd/sandhub-inner
+	gzip -n <bin/sandhub-inner_linux_$* >$@
 
 bin/terraform-provider-sandhub:
 	$(go_build) -o $@ .
@@ -53,14 +65,14 @@ bin/sandhub-sql:
 	ln -sf sandhub-sql $@_$(own_os)_$(own_arch)
 
 # A hub that can run queries in its own process.
-bin/sandhub-duckdb: $(xterm)/LICENSE
+bin/sandhub-duckdb: $(xterm)/LICENSE $(own_inner)
 	$(with_duckdb) -o $@ ./cmd/sandhub
 
 # sandhub_host uploads those that suit the machine, from beside the provider.
-$(for_hosts): bin/sandhub_linux_%: bin/sandhub
+$(for_hosts): bin/sandhub_linux_%: bin/sandhub $(call inner_for,%)
 	$(if $(filter linux_$*,$(own_os)_$(own_arch)),ln -sf sandhub $@,GOOS=linux GOARCH=$* $(go_build) -o $@ ./cmd/sandhub)
 
-$(for_nodes): bin/sandhub-node_linux_%: bin/sandhub-node
+$(for_nodes): bin/sandhub-node_linux_%: bin/sandhub-node $(call inner_for,%)
 	$(if $(filter linux_$*,$(own_os)_$(own_arch)),ln -sf sandhub-node $@,GOOS=linux GOARCH=$* $(go_build) -o $@ ./cmd/sandhub-node)
 
 install: build $(HOST_ARCHS:%=bin/sandhub_linux_%) $(HOST_ARCHS:%=bin/sandhub-node_linux_%)
@@ -123,8 +135,8 @@ lint-terraform: lint-tools bin/terraform-provider-sandhub
 
 $(xterm)/LICENSE: package-lock.json | node_modules/go.mod
 	mkdir -p $(xterm)
-	cp node_modules/@xterm/xterm/{lib/xterm.js,css/xterm.css} node_modules/@xterm/addon-fit/lib/addon-fit.js $(xterm)
-	cat node_modules/@xterm/{xterm,addon-fit}/LICENSE >$@
+	cp node_modules/@xterm/xterm/{lib/xterm.js,css/xterm.css} node_modules/@xterm/addon-{fit,web-links}/lib/addon-*.js $(xterm)
+	cat node_modules/@xterm/{xterm,addon-fit,addon-web-links}/LICENSE >$@
 
 # Some npm packages hold Go code. A go.mod keeps ./... from descending to it.
 node_modules/go.mod: package-lock.json

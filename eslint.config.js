@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   {
     languageOptions: {
-      globals: { ...globals.browser, Terminal: "readonly", FitAddon: "readonly" },
+      globals: { ...globals.browser, Terminal: "readonly", FitAddon: "readonly", WebLinksAddon: "readonly" },
     },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },

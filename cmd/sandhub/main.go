@@ -25,7 +25,7 @@ func main() {
 	node.AddCommand(certCommand())
 	root.AddCommand(node, nodecmd.Wrapper(), nodecmd.Probe())
 	root.AddCommand(devCommand(), serveCommand(), doctorCommand(), hostCommand(), convertCommand(), backupCommand(), restoreCommand())
-	root.AddCommand(lsCommand(), logsCommand(), execCommand(), stopCommand(), nodesCommand())
+	root.AddCommand(lsCommand(), logsCommand(), execCommand(), cpCommand(), stopCommand(), nodesCommand())
 	program.Run(root)
 }
 

@@ -180,12 +180,16 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (*http
 		}
 		content = bytes.NewReader(encoded)
 	}
+	return c.stream(ctx, method, path, "application/json", content)
+}
+
+func (c *Client) stream(ctx context.Context, method, path, mediaType string, content io.Reader) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.url(path), content)
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.Token)
-	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Content-Type", mediaType)
 
 	client := http.Client{}
 	if c.HTTPClient != nil {

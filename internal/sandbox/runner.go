@@ -37,7 +37,8 @@ type Runner interface {
 
 	// Exec runs a command as the sandbox's user, in its working folder and with
 	// its environment, and returns the exit code. It returns when ctx ends,
-	// without waiting for a read of Stdin.
+	// without waiting for a read of Stdin. The command inner.Program starts the
+	// inner agent, which outlives it, and which Dial then reaches at inner.Port.
 	Exec(ctx context.Context, id string, cmd Command) (int, error)
 
 	// Stats measures a running sandbox.

@@ -40,3 +40,8 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sandbox.Command) (int, error) {
 func (s *Sandbox) Stats(ctx context.Context) (sandbox.Stats, error) {
 	return s.fleet.Runner.Stats(ctx, s.ID)
 }
+
+// KeepsFilesInMemory reports whether the sandbox's files count against its limit on memory.
+func (s *Sandbox) KeepsFilesInMemory() bool {
+	return s.Profile.DiskBytes == 0 && s.fleet.Config.Runner.Abilities().Isolates
+}

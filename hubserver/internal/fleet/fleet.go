@@ -204,6 +204,10 @@ func (f *Fleet) register(s *Sandbox) {
 	switch state := s.Status().State; {
 	case state == api.StateEnded:
 		s.cancel()
+		if s.seated = s.HoldsPlace(); s.seated {
+			f.taken[s.Workshop()]++
+			f.holdOrFreeSeat(s)
+		}
 		return
 	case state == api.StateQueued:
 		f.enqueue(s, previous)
@@ -237,6 +241,10 @@ func (f *Fleet) Release(owner string, cause Cause, detail string) {
 	f.mu.Lock()
 	s := f.latest[owner]
 	delete(f.latest, owner)
+	if s != nil && f.live[s.ID] == nil && s.seated { // it was holding its place
+		f.freeSeat(s)
+		f.admit()
+	}
 	f.mu.Unlock()
 	if s != nil {
 		s.Stop(cause, detail)

@@ -130,10 +130,7 @@ func (s *Sandbox) tearDown() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.live, s.ID)
-	if s.seated {
-		s.seated = false
-		f.taken[s.Workshop()]--
-	}
+	f.holdOrFreeSeat(s)
 	close(s.gone)
 	if s.Workshop() == "" {
 		delete(f.latest, s.Owner)

@@ -75,14 +75,16 @@ func (s *Sandbox) moveTo(want Want, number int) {
 }
 
 // enqueue puts s at the back of the line, or in the place of a predecessor that still waited.
-// It inherits the seat of one that had not ended.
+// It inherits the seat of one that had not ended, or that holds its place.
 func (f *Fleet) enqueue(s, previous *Sandbox) {
 	at := len(f.line)
 	if place := slices.Index(f.line, previous); place >= 0 && previous.Status().State == api.StateQueued {
 		at = place
+	} else if previous != nil && previous.HoldsPlace() {
+		at = 0
 	}
 	f.line = slices.Insert(f.line, at, s)
-	if previous != nil && previous.seated && (s.entitled.Load() || previous.Status().Live()) {
+	if previous != nil && previous.seated && (s.entitled.Load() || previous.Status().Live() || previous.HoldsPlace()) {
 		s.seated, previous.seated = true, false
 	}
 	s.entitled.Store(s.seated)

@@ -2,92 +2,115 @@ package fleet
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
-	"github.com/sandhub/sandhub/internal/sandbox"
+	"github.com/sandhub/sandhub/internal/inner"
 )
 
-// The ways in which Pack fails by the sandbox's doing, besides an *ExitError.
+// Two of the ways in which Pack fails by the sandbox's doing.
 var (
 	ErrTooLarge = errors.New("the files are too large")
-	errNotWhole = errors.New("tar's output is not a whole archive")
+	errNotWhole = errors.New("the sandbox's archive is not whole")
 )
 
 const (
-	tarBlock = 512
-
-	// tooLargeMark ends the name of an empty file that stands for one which was too large to pack.
-	tooLargeMark = ".sandhub-too-large"
+	tarBlock    = 512
+	mostPadding = 1 << 20
 )
 
-// Pack copies the working folder to an archive, less the hub's credentials, if it holds no
-// more than most. It returns what else the copy lacks. The shell runs prepare first.
-//
-// The image's tar gets no options, since busybox's may have none, and its exit status
-// says little: 1 may mean a file that changed, or that nothing was written.
-func (s *Sandbox) Pack(ctx context.Context, prepare string, to *tar.Writer, most int64) (lacking string, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	output, sink := io.Pipe()
-	ran := make(chan error, 1)
-	go func() {
-		ran <- s.Run(ctx, sandbox.Command{Args: []string{"sh", "-c", prepare + "\nexec tar -cf - ."}, Stdout: sink})
-		_ = sink.Close()
-	}()
-	defer output.Close()
+// Packing says what to copy out of a sandbox.
+type Packing struct {
+	Path string // empty for the working folder
+	Most int64  // bytes
 
-	var notes tailWriter
-	entries, room := 0, most
-	err = readArchive(output, 2*most, func(entry *tar.Header, content io.Reader) error {
-		name := path.Clean(entry.Name)
-		switch {
-		case name == "." || isCredential(name) || (entry.Typeflag == tar.TypeLink && isCredential(path.Clean(entry.Linkname))):
-			return nil
-		case strings.HasSuffix(name, tooLargeMark):
-			_, _ = fmt.Fprintf(&notes, "%s: larger than %d MiB\n", strings.TrimSuffix(name, tooLargeMark), most>>20)
-			return nil
-		case entry.Typeflag == tar.TypeDir:
-			entry.Mode |= 0o700 // busybox cannot unpack into a folder that it has made read-only
-		}
-		if room -= min(entry.Size, most) + tarBlock + int64(len(entry.Name)+len(entry.Linkname)); room < 0 {
-			return fmt.Errorf("%w: over %d MiB", ErrTooLarge, most>>20)
-		}
-		entries++
-		// Only what is counted is passed on.
-		err := to.WriteHeader(&tar.Header{
-			Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname, Size: entry.Size, Mode: entry.Mode, ModTime: entry.ModTime,
-		})
-		if err == nil {
-			_, err = io.Copy(to, content)
-		}
-		return err
-	})
-	if err == nil {
-		_, _ = io.CopyN(io.Discard, output, 1<<20) // its padding
-	}
-	_ = output.Close()
-	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		cancel()
-		<-ran
-		return "", err
-	}
-	failure := <-ran
-	if exit, ok := errors.AsType[*ExitError](failure); ok && exit.Code <= 2 && err == nil && entries > 0 {
-		return strings.TrimSpace(string(notes) + exit.Said), nil
-	} else if failure != nil {
-		return "", failure
-	}
-	return strings.TrimSpace(string(notes)), err
+	// Final is for a sandbox that is about to go. It costs an unreadable file its mode,
+	// which is less than the file, and leaves out one that could never fit.
+	Final bool
+
+	// Progress, if set, hears of the files' bytes. The total is the sandbox's word, or 0.
+	Progress func(done, total int64)
 }
 
-// isCredential knows the credentials' own folder too, which is in the working one if that is /tmp.
-func isCredential(name string) bool {
+func (p Packing) tooLarge() error { return fmt.Errorf("%w: over %d MiB", ErrTooLarge, p.Most>>20) }
+
+// Pack copies a folder to an archive, less the hub's credentials. It returns what else the copy lacks.
+func (s *Sandbox) Pack(ctx context.Context, job Packing, to *tar.Writer) (lacking string, err error) {
+	var how inner.Packing
+	if job.Final {
+		how = inner.Packing{Force: true, Largest: job.Most}
+	}
+	from, err := s.Inner().Pack(ctx, job.Path, how)
+	if errors.Is(err, ErrNoInner) && job.Path == "" {
+		return s.packWithTar(ctx, job, to)
+	} else if err != nil {
+		return "", err
+	}
+	defer from.Close()
+	if from.Size > job.Most {
+		return "", job.tooLarge()
+	}
+	if err := readArchive(from, 2*job.Most, newArchiveCopy(job, to, from.Size).add); err != nil {
+		return "", err
+	}
+	if _, err := io.CopyN(io.Discard, from, mostPadding); err != io.EOF { //nolint:errorlint // a Reader's own end is never wrapped
+		return "", cmp.Or(err, errNotWhole)
+	}
+	return inner.Printable(from.End.Lacking, 2*keptOutput), nil
+}
+
+// An archiveCopy passes on only what it has counted, and what is harmless to unpack.
+type archiveCopy struct {
+	Packing
+	to                *tar.Writer
+	room, done, total int64
+	entries           int
+}
+
+func newArchiveCopy(job Packing, to *tar.Writer, total int64) *archiveCopy {
+	return &archiveCopy{Packing: job, to: to, room: job.Most, total: total}
+}
+
+func (c *archiveCopy) add(entry *tar.Header, content io.Reader) error {
+	isFit := func(name string) bool { return filepath.IsLocal(name) && !IsCredential(path.Join(c.Path, name)) }
+	switch {
+	case path.Clean(entry.Name) == "." || !isFit(entry.Name) || (entry.Typeflag == tar.TypeLink && !isFit(entry.Linkname)):
+		return nil
+	case entry.Typeflag == tar.TypeChar || entry.Typeflag == tar.TypeBlock:
+		return nil
+	case entry.Typeflag == tar.TypeDir:
+		entry.Mode |= 0o700 // busybox cannot unpack into a folder that it has made read-only
+	}
+	if c.room -= min(entry.Size, c.Most) + tarBlock + int64(len(entry.Name)+len(entry.Linkname)); c.room < 0 {
+		return c.tooLarge()
+	}
+	c.entries++
+	err := c.to.WriteHeader(&tar.Header{
+		Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname, Size: entry.Size, Mode: entry.Mode & 0o777, ModTime: entry.ModTime,
+	})
+	if err == nil {
+		_, err = io.Copy(c, content)
+	}
+	return err
+}
+
+func (c *archiveCopy) Write(p []byte) (int, error) {
+	n, err := c.to.Write(p)
+	if c.done += int64(n); c.Progress != nil {
+		c.Progress(c.done, c.total)
+	}
+	return n, err
+}
+
+// IsCredential takes a clean path in the working folder. It knows the credentials' own folder too, which is there if that is /tmp.
+func IsCredential(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	return top == credentialFolder || strings.HasPrefix(path.Base(name), cloud.DuckDBSecret)
 }

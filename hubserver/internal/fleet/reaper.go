@@ -39,6 +39,9 @@ func (s *Sandbox) idleAt() time.Time {
 	return at
 }
 
+// IdleAt returns when the sandbox is stopped unless it is used, by the wall clock.
+func (s *Sandbox) IdleAt() time.Time { return shift(s.idleAt(), s.fleet.wallClockOffset()) }
+
 // EndsAt returns when the sandbox ends whatever it is doing: after its lifetime,
 // or with its workshop. It is the zero time if there is no such end.
 func (s *Sandbox) EndsAt() time.Time {

@@ -40,6 +40,7 @@ type Sandbox struct {
 
 	activity activity
 	renewal  renewal
+	inner    innerStarts
 	entitled atomic.Bool // it has a seat, or is to inherit one
 	heldBack atomic.Bool // see HeldBack
 	slow     atomic.Bool // it waits for its app, or for the outside, and holds nobody up
@@ -73,6 +74,9 @@ type Status struct {
 
 // Live reports whether the sandbox is running or on its way there.
 func (s *Status) Live() bool { return s.State != api.StateStopping && s.State != api.StateEnded }
+
+// Running reports whether the sandbox can be used.
+func (s *Status) Running() bool { return s.State == api.StateRunning }
 
 func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 	s := &Sandbox{

@@ -42,6 +42,7 @@ const (
 	Secret    Purpose = "sandbox" // by which the gateway knows the sandbox
 	Access    Purpose = "access"  // which its app gets by OAuth, for its owner
 	KernelKey Purpose = "kernel"  // which signs its kernel's messages
+	innerKey  Purpose = "inner"   // by which its inner agent knows the hub
 )
 
 // Token returns a token that is good for one purpose while the sandbox lives.

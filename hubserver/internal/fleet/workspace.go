@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/store"
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -21,11 +22,6 @@ const (
 	maxWorkspace  = 256 << 20
 	workspaceTime = 2 * time.Minute // for one try
 )
-
-// makePackable readies the folder of a sandbox that is about to go. It costs an unreadable file
-// its mode, which is less than the file, and puts a mark in the place of one that could never fit.
-var makePackable = fmt.Sprintf(`{ chmod -R u+rX "$PWD"; find . -xdev -type f -size +%d -exec sh -c 'rm -f "$0" && : >"$0%s"' {} \; ; } 2>/dev/null`,
-	maxWorkspace/tarBlock, tooLargeMark)
 
 // Workspace tells how a workspace's last save went. Only its name is set if there has been none.
 func (f *Fleet) Workspace(name string) store.Workspace {
@@ -96,12 +92,15 @@ func (s *Sandbox) unpack(archive *os.File) error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, nodePatience)
 	defer cancel()
-	err := s.retryWhilePresent(ctx, "restore a workspace", isErrorOf[*ExitError], func() error {
+	err := s.retryWhilePresent(ctx, "restore a workspace", isSandboxsDoing, func() error {
 		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
 		defer cancel()
+		if err := s.Inner().Unpack(ctx, "", content()); !errors.Is(err, ErrNoInner) {
+			return err
+		}
 		return s.Run(ctx, sandbox.Command{Args: []string{"tar", "-xmf", "-"}, Stdin: content()})
 	})
-	if damage != nil && (err == nil || isErrorOf[*ExitError](err)) {
+	if damage != nil && (err == nil || isSandboxsDoing(err)) {
 		return damage
 	}
 	return err
@@ -118,13 +117,13 @@ func (s *Sandbox) saveWorkspace() {
 	ctx, cancel := context.WithTimeout(f.ctx, nodePatience)
 	defer cancel()
 	var lacking string
-	err := s.retryWhilePresent(ctx, "save a workspace", isLastingFailureToSave, func() error {
+	err := s.retryWhilePresent(ctx, "save a workspace", isSandboxsDoing, func() error {
 		ctx, cancel := context.WithTimeout(ctx, workspaceTime)
 		defer cancel()
 		return replaceFile(f.Config.WorkspaceArchive(w.Name), func(file io.Writer) (err error) {
 			buffer := bufio.NewWriterSize(file, 64<<10)
 			archive := tar.NewWriter(buffer)
-			if lacking, err = s.Pack(ctx, makePackable, archive, maxWorkspace); err != nil {
+			if lacking, err = s.Pack(ctx, Packing{Most: maxWorkspace, Final: true}, archive); err != nil {
 				return err
 			}
 			return errors.Join(archive.Close(), buffer.Flush())
@@ -148,6 +147,8 @@ func (s *Sandbox) saveWorkspace() {
 	s.noteWorkspace(w)
 }
 
-func isLastingFailureToSave(err error) bool {
-	return isErrorOf[*ExitError](err) || errors.Is(err, errNotWhole) || errors.Is(err, ErrTooLarge)
+// isSandboxsDoing tells a failure that will last from an outage.
+func isSandboxsDoing(err error) bool {
+	return isErrorOf[*ExitError](err) || isErrorOf[*inner.Error](err) || errors.Is(err, inner.ErrGarbled) ||
+		errors.Is(err, errNotWhole) || errors.Is(err, ErrTooLarge)
 }

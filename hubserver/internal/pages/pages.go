@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/docker/go-units"
@@ -28,7 +29,7 @@ type Pages struct {
 func New(base string, log *slog.Logger) *Pages {
 	return &Pages{Base: base, log: log, templates: sync.OnceValue(func() *template.Template {
 		functions := template.FuncMap{
-			"base": func() string { return base }, "ago": ago, "minutes": minutes, "money": money, "inMinutes": inMinutes,
+			"base": func() string { return base }, "ago": ago, "minutes": minutes, "duration": Duration, "money": money, "inMinutes": inMinutes,
 			"size": func(bytes int64) string { return units.BytesSize(float64(bytes)) },
 		}
 		return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
@@ -36,14 +37,22 @@ func New(base string, log *slog.Logger) *Pages {
 }
 
 // xterm.js writes style elements, hence unsafe-inline.
-const contentPolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+func contentPolicy(assets string) string {
+	from := strings.TrimSpace("'self' " + assets)
+	return "default-src 'self'; style-src " + from + " 'unsafe-inline'; img-src " + from + " data:; base-uri 'none'; frame-ancestors 'none'"
+}
 
 // Render answers with a template.
 func (p *Pages) Render(w http.ResponseWriter, status int, name string, view any) {
+	p.RenderAway(w, status, name, view, "")
+}
+
+// RenderAway answers with a template that takes its style and pictures from another origin.
+func (p *Pages) RenderAway(w http.ResponseWriter, status int, name string, view any, origin string) {
 	h := w.Header()
 	h.Set("Content-Type", "text/html; charset=utf-8")
 	h.Set("Cache-Control", "no-store")
-	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("Content-Security-Policy", contentPolicy(origin))
 	h.Set("Referrer-Policy", "same-origin")
 	h.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
@@ -86,6 +95,11 @@ func Redirect(w http.ResponseWriter, r *http.Request, location string) {
 	w.Header().Set("Location", location)
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
+}
+
+// IsNavigation reports whether a browser is to show the answer to a person. A script that merely accepts HTML sends neither header.
+func IsNavigation(r *http.Request) bool {
+	return r.Header.Get("Sec-Fetch-Dest") == "document" || r.Header.Get("Upgrade-Insecure-Requests") != ""
 }
 
 const maxFormSize = 16 << 10

@@ -2,6 +2,8 @@ package pages
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,7 +17,7 @@ func ago(at time.Time) string {
 	return "just now"
 }
 
-// minutes writes a duration as people say it.
+// minutes writes a duration roughly.
 func minutes(d time.Duration) string {
 	switch {
 	case d < time.Minute:
@@ -24,6 +26,20 @@ func minutes(d time.Duration) string {
 		return fmt.Sprintf("%d min", d/time.Minute)
 	}
 	return fmt.Sprintf("%d h", d/time.Hour)
+}
+
+// Duration writes a limit in full, such as "2 h 30 min".
+func Duration(d time.Duration) string {
+	var parts []string
+	for _, part := range []struct {
+		count float64
+		unit  string
+	}{{float64(d / time.Hour), "h"}, {float64(d % time.Hour / time.Minute), "min"}, {(d % time.Minute).Seconds(), "s"}} {
+		if part.count > 0 {
+			parts = append(parts, strconv.FormatFloat(part.count, 'f', -1, 64)+" "+part.unit)
+		}
+	}
+	return strings.Join(parts, " ")
 }
 
 func inMinutes(seconds float64) string { return fmt.Sprintf("%.1f", seconds/60) }

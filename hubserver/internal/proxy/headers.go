@@ -55,15 +55,6 @@ func isForbiddenCookie(setCookie string) bool {
 	return auth.IsHubCookie(pair) || strings.HasPrefix(strings.TrimLeft(pair, " \t="), auth.SessionIDCookie)
 }
 
-// restorePrefix keeps a redirect inside the sandbox, for an app that does not
-// know that it has a prefix.
-func restorePrefix(h http.Header, prefix string) {
-	location := h.Get("Location")
-	if strings.HasPrefix(location, "/") && !strings.HasPrefix(location, "//") && !strings.HasPrefix(location, prefix) {
-		h.Set("Location", prefix+location[1:])
-	}
-}
-
 // An answerWriter adds the hub's own part to the headers of the last answer.
 // That cannot be done up front, since ReverseProxy clears them after a 1xx.
 type answerWriter struct {

@@ -27,7 +27,8 @@ const (
 // and reads on the caller's goroutine, where http.Transport would hand each
 // request to two others, which costs more than all of the hub's own work.
 type pool struct {
-	dial func(context.Context) (net.Conn, error)
+	dial     func(context.Context) (net.Conn, error)
+	mostIdle int
 
 	mu   sync.Mutex
 	idle []*pooledConn // longest idle first
@@ -144,7 +145,7 @@ func (p *pool) take() *pooledConn {
 func (p *pool) put(c *pooledConn) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == maxIdle {
+	if len(p.idle) == p.mostIdle {
 		return false
 	}
 	p.idle = append(p.idle, c)

@@ -1,4 +1,4 @@
-// Package proxy carries a browser's requests to its sandbox's app. Its caller
+// Package proxy carries a browser's requests to its sandbox's app and ports. Its caller
 // has checked who is asking; it treats what comes back as hostile.
 package proxy
 
@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,15 +23,27 @@ type Proxy struct {
 	Log    *slog.Logger
 
 	// Failed answers a request that the app did not.
-	Failed func(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox)
+	Failed func(w http.ResponseWriter, r *http.Request, to Target, err error)
 
-	upstreams sync.Map // *fleet.Sandbox → *httputil.ReverseProxy
+	apps     sync.Map // *fleet.Sandbox → *httputil.ReverseProxy
+	previews sync.Map // *fleet.Sandbox → *previews
 }
 
 const lastWrite = 10 * time.Second
 
 // Serve passes a request under s.Prefix to the app.
 func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) {
+	known, ok := p.apps.Load(s)
+	if !ok {
+		to := Target{Sandbox: s, Prefix: s.Prefix, Strip: s.Profile.App.StripPrefix}
+		if known, ok = p.apps.LoadOrStore(s, p.newUpstream(s.Context(), to, s.DialApp, maxIdle)); !ok {
+			context.AfterFunc(s.Context(), func() { p.apps.Delete(s) })
+		}
+	}
+	forward(w, r, s, known.(*httputil.ReverseProxy))
+}
+
+func forward(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox, upstream *httputil.ReverseProxy) {
 	// The app may answer while the upload goes on. HTTP/2 always allows that.
 	browser := http.NewResponseController(w)
 	_ = browser.EnableFullDuplex()
@@ -54,7 +64,7 @@ func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, s *fleet.Sandbox) 
 		r = r.WithContext(r.Context()) // a copy, since net/http goes by the type of its own request's body
 		r.Body = answer.upload
 	}
-	p.upstream(s).ServeHTTP(answer, r)
+	upstream.ServeHTTP(answer, r)
 }
 
 // An upload tells whether it has all been read. If an answer in full duplex leaves
@@ -70,56 +80,6 @@ func (u *upload) Read(p []byte) (int, error) {
 		u.whole.Store(true)
 	}
 	return n, err
-}
-
-func (p *Proxy) upstream(s *fleet.Sandbox) *httputil.ReverseProxy {
-	if known, ok := p.upstreams.Load(s); ok {
-		return known.(*httputil.ReverseProxy)
-	}
-	known, raced := p.upstreams.LoadOrStore(s, &httputil.ReverseProxy{
-		Transport:  newTransport(s.Context(), s.DialApp),
-		BufferPool: &buffers,
-		ErrorLog:   slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
-		Rewrite:    func(r *httputil.ProxyRequest) { p.rewrite(r, s) },
-		ModifyResponse: func(resp *http.Response) error {
-			if resp.StatusCode < http.StatusContinue { // net/http reads it, and panics when it is to write it
-				return errors.New("the app answered with the status " + resp.Status)
-			}
-			filterResponse(resp.Header)
-			if conn, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
-				resp.Body = &watchedSocket{ReadWriteCloser: conn, sent: s.Sent}
-			}
-			if s.Profile.App.StripPrefix {
-				restorePrefix(resp.Header, s.Prefix)
-			}
-			return nil
-		},
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				p.Log.Debug("an app did not answer", "sandbox", s.ID, "error", err)
-				p.Failed(w, r, s)
-			}
-		},
-	})
-	if !raced {
-		context.AfterFunc(s.Context(), func() { p.upstreams.Delete(s) })
-	}
-	return known.(*httputil.ReverseProxy)
-}
-
-func (p *Proxy) rewrite(r *httputil.ProxyRequest, s *fleet.Sandbox) {
-	// The path and query go on as the browser wrote them, even if Go would not have.
-	target := url.URL{Scheme: "http", Host: "sandbox", Path: r.In.URL.Path, RawPath: r.In.URL.RawPath,
-		RawQuery: r.In.URL.RawQuery, ForceQuery: r.In.URL.ForceQuery}
-	filterRequest(r.Out.Header)
-	if s.Profile.App.StripPrefix {
-		prefix := strings.TrimSuffix(s.Prefix, "/")
-		target.Path, target.RawPath = strings.TrimPrefix(target.Path, prefix), strings.TrimPrefix(target.RawPath, prefix)
-		r.Out.Header.Set("X-Forwarded-Prefix", prefix)
-	}
-	r.Out.URL = &target
-	r.SetXForwarded()
-	r.Out.Header.Set("X-Forwarded-Proto", p.Scheme)
 }
 
 type bufferPool struct{ pool sync.Pool }

@@ -23,7 +23,7 @@ type transport struct {
 }
 
 // newTransport closes every connection that it made when life ends.
-func newTransport(life context.Context, dial func(context.Context) (net.Conn, error)) *transport {
+func newTransport(life context.Context, dial func(context.Context) (net.Conn, error), mostIdle int) *transport {
 	dialBound := func(ctx context.Context) (net.Conn, error) {
 		conn, err := dial(ctx)
 		if err != nil {
@@ -31,7 +31,7 @@ func newTransport(life context.Context, dial func(context.Context) (net.Conn, er
 		}
 		return &boundConn{Conn: conn, unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 	}
-	return &transport{pooled: pool{dial: dialBound}, fresh: http.Transport{
+	return &transport{pooled: pool{dial: dialBound, mostIdle: mostIdle}, fresh: http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := dialBound(ctx)
 			if err != nil {

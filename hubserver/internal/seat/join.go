@@ -142,7 +142,8 @@ func (all *Seats) Resume(e Entrant) (Login, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.byCookie, s.cookie)
-	s.cookie, all.byCookie[hash] = hash, s
+	s.tenure.end()
+	s.cookie, s.tenure, all.byCookie[hash] = hash, newTenure(hash), s
 	return Login{Seat: s, Cookie: cookie}, nil
 }
 

@@ -1,7 +1,6 @@
 package seat
 
 import (
-	"encoding/hex"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -24,8 +23,8 @@ type Seat struct {
 	CreatedAt time.Time
 
 	// Account and the counts are of what its browsers have under way.
-	Account            budget.Account
-	Streams, Downloads budget.Count
+	Account                     budget.Account
+	Streams, Watches, Downloads budget.Count
 
 	all      *Seats
 	restarts *rate.Limiter
@@ -38,18 +37,12 @@ type Seat struct {
 
 	mu      sync.Mutex // orders the changes to the seat and its sandbox
 	cookie  cookieHash // written with all.mu held too
+	tenure  Tenure     // the same
 	deleted bool
 }
 
 // Identity returns who has the seat, if the login told.
 func (s *Seat) Identity() store.Identity { return *s.identity.Load() }
-
-// Holding changes when the seat moves to another browser. It is no secret.
-func (s *Seat) Holding() string {
-	s.all.mu.RLock()
-	defer s.all.mu.RUnlock()
-	return hex.EncodeToString(s.cookie[:6])
-}
 
 // maxOpen bounds a seat's open requests and websockets, and with them the
 // sockets that one person can take from the hub.
@@ -178,6 +171,7 @@ func (s *Seat) delete(why string) error {
 	}
 	s.deleted = true
 	s.all.mu.Lock()
+	s.tenure.end()
 	s.all.counts[s.Workshop]--
 	delete(s.all.byName, s.Name)
 	delete(s.all.byCookie, s.cookie)

@@ -62,6 +62,7 @@ func Open(c *catalog.Catalog, f *fleet.Fleet, db *store.Store) (*Seats, error) {
 
 func (all *Seats) add(record store.Seat) *Seat {
 	s := &Seat{Name: record.Name, Workshop: record.Workshop, CreatedAt: record.CreatedAt, all: all, cookie: cookieHash(record.CookieHash)}
+	s.tenure = newTenure(s.cookie)
 	s.restarts = rate.NewLimiter(rate.Every(restartInterval), restartBurst)
 	s.identity.Store(&record.Identity)
 	s.noteSeen()

@@ -53,11 +53,9 @@ func (a *API) logs(c call, _ none) error {
 }
 
 func (a *API) exec(c call, _ none) error {
-	box := a.Fleet.Live(c.PathValue("id"))
-	if box == nil || box.Status().State != api.StateRunning {
-		return a.whyNotLive(c.PathValue("id"))
-	} else if box.Pooled() {
-		return &api.Error{Status: http.StatusConflict, Detail: "That sandbox is in the warm pool, and somebody is to get it untouched."}
+	box, err := a.entered(c)
+	if err != nil {
+		return err
 	}
 	conn, err := websocket.Accept(c.w, c.Request, nil)
 	if err != nil {

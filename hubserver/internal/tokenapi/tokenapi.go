@@ -72,6 +72,7 @@ func (a *API) Handler(base string) http.Handler {
 	a.addDoorRoutes()
 	a.addSandboxRoutes()
 	a.addInsideRoutes()
+	a.addFileRoutes()
 	a.addClusterRoutes()
 	a.addTokenRoutes()
 	a.addNotebookRoutes()

@@ -8,44 +8,67 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
+	"github.com/sandhub/sandhub/hubserver/internal/proxy"
 )
 
+// A sandboxHandler serves the owner's request to a sandbox that runs. rest follows the seat's name and a slash.
+type sandboxHandler func(w http.ResponseWriter, r *http.Request, held holder, box *fleet.Sandbox, rest string)
+
 // gate lets a sandbox's owner, and nobody else, through to it. path is what
-// follows /user/.
-func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string) {
+// follows /user/ or /tools/.
+func (s *Site) gate(w http.ResponseWriter, r *http.Request, path string, next sandboxHandler) {
 	name, rest, hasSlash := strings.Cut(path, "/")
 	held := s.holderOf(r)
-	if s.checkAccess(w, r, held, name) {
-		s.serveOnSeatBudget(w, r, held, func(r *http.Request) { s.forwardToSandbox(w, r, held, rest, hasSlash) })
+	if !s.checkAccess(w, r, held, name) {
+		return
 	}
+	s.serveOnSeatBudget(w, r, held, func(r *http.Request) {
+		if !hasSlash {
+			pages.Redirect(w, r, withQuery(r.URL.EscapedPath()+"/", r))
+		} else if box := s.runningSandbox(w, r, held); box != nil {
+			next(w, r, held, box, rest)
+		}
+	})
 }
 
-// forwardToSandbox takes the owner's request on to the sandbox, if that runs.
-func (s *Site) forwardToSandbox(w http.ResponseWriter, r *http.Request, held holder, rest string, hasSlash bool) {
+// runningSandbox answers the request if it returns nil.
+func (s *Site) runningSandbox(w http.ResponseWriter, r *http.Request, held holder) *fleet.Sandbox {
 	box := held.Sandbox()
 	if box == nil {
 		s.askForLogin(w, r)
-		return
-	}
-	if !hasSlash {
-		pages.Redirect(w, r, strings.TrimSuffix(box.Prefix+"?"+r.URL.RawQuery, "?"))
-		return
+		return nil
 	}
 	if wantsPage(r) {
 		s.giveSessionID(w, r)
-		box = s.restartIfOwnerWasAway(held, box)
+		last := box
+		if box = s.restartIfOwnerWasAway(held, last); box != last && !last.Status().StartedAt.IsZero() && pages.IsNavigation(r) {
+			s.Pages.Render(w, http.StatusAccepted, "replaced", s.endingOf(last, last.Status()))
+			return nil
+		}
+	}
+	noteUse(r, box)
+	if status := awaitQuickStart(r, box); !status.Running() {
+		s.notRunning(w, r, box, status)
+		return nil
+	}
+	box.Arrived()
+	held.Reached()
+	return box
+}
+
+// noteUse leaves out what a page fetches by itself.
+func noteUse(r *http.Request, box *fleet.Sandbox) {
+	if wantsPage(r) {
 		box.Visited()
 	} else if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions {
 		box.Sent()
 	}
-	if status := awaitQuickStart(r, box); status.State != api.StateRunning {
-		s.notRunning(w, r, box, status)
-		return
-	}
-	box.Arrived()
-	held.Reached()
+}
+
+// serveApp serves /user/<seat>/.
+func (s *Site) serveApp(w http.ResponseWriter, r *http.Request, held holder, box *fleet.Sandbox, rest string) {
 	if box.Profile.App == nil {
-		s.terminal(w, r, box, rest)
+		s.standInForApp(w, r, held, box, rest)
 	} else {
 		s.proxy.Serve(w, r, box)
 	}
@@ -62,13 +85,20 @@ func (s *Site) checkAccess(w http.ResponseWriter, r *http.Request, held holder, 
 	case !owns:
 		s.askForLogin(w, r)
 	case s.Config.SandboxDomain != "" && host == "":
-		pages.Redirect(w, r, s.seatOrigin(name)+s.entryPath(grant{Seat: name, Owner: held.Holding(), Next: r.URL.RequestURI()}))
-	case s.crossOrigin.Check(r) != nil || (r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != s.origin(r)) || fromAnotherSeat(r, host):
-		http.Error(w, "This request must come from the sandbox's own page, with the Origin "+s.origin(r)+".", http.StatusForbidden)
+		pages.Redirect(w, r, s.originOf(place{seat: name})+s.entryPath(grant{Seat: name, Owner: held.tenure.ID, Next: r.URL.RequestURI()}))
 	default:
-		return true
+		return s.checkOrigin(w, r)
 	}
 	return false
+}
+
+// checkOrigin answers a request that another origin's page has made.
+func (s *Site) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
+	if s.crossOrigin.Check(r) != nil || (r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != s.origin(r)) || fromAnotherSeat(r, s.seatOfHost(r)) {
+		http.Error(w, "This request must come from the sandbox's own page, with the Origin "+s.origin(r)+".", http.StatusForbidden)
+		return false
+	}
+	return true
 }
 
 // fromAnotherSeat catches a sibling origin that loads a sandbox's files into its
@@ -115,7 +145,12 @@ func awaitQuickStart(r *http.Request, box *fleet.Sandbox) *fleet.Status {
 
 // appFailed waits a moment, since an app that stops answering has usually just
 // died, and the runner is about to say why.
-func (s *Site) appFailed(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) {
+func (s *Site) appFailed(w http.ResponseWriter, r *http.Request, to proxy.Target, err error) {
+	if to.Port != 0 {
+		s.portFailed(w, r, to, err)
+		return
+	}
+	box := to.Sandbox
 	if wantsPage(r) {
 		select {
 		case <-box.Context().Done():

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandhub/sandhub/hubserver/internal/auth"
+	"github.com/sandhub/sandhub/hubserver/internal/fleet"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 )
@@ -22,28 +24,38 @@ const (
 type holder struct {
 	*seat.Seat
 	visiting bool // it is an admin's, and may look but not end anything
+	tenure   seat.Tenure
+}
+
+// sandbox returns nil if the browser has no seat.
+func (h holder) sandbox() *fleet.Sandbox {
+	if h.Seat == nil {
+		return nil
+	}
+	return h.Sandbox()
 }
 
 // A grant gives access to a seat on one origin, in place of the owner's cookie.
 type grant struct {
 	Seat     string `json:"seat"`
+	Port     int    `json:"port,omitempty"`
 	Visiting bool   `json:"visiting,omitempty"`
 	Next     string `json:"next,omitempty"`  // only in a ticket
-	Owner    string `json:"owner,omitempty"` // the seat's Holding when it was made
+	Owner    string `json:"owner,omitempty"` // the seat's tenure when it was made
 }
 
 // holderOf returns the browser's access on this origin. Its Seat is nil if it has none.
 func (s *Site) holderOf(r *http.Request) holder {
-	host := s.seatOfHost(r)
+	host := s.placeOf(r).label()
 	// A browser lists cookies with longer paths first, so the hub's own is last.
 	for _, value := range slices.Backward(s.seatCookie.Values(r)) {
 		if !strings.Contains(value, ".") {
 			if held := s.Seats.WithCookie(value); held != nil && host == "" {
-				return holder{Seat: held}
+				return holder{Seat: held, tenure: held.Tenure()}
 			}
 		} else if g, ok := auth.Unseal[grant](s.Signer, "grant@"+host, value); ok {
-			if held := s.Seats.Named(g.Seat); held != nil && (g.Visiting || g.Owner == held.Holding()) {
-				return holder{held, g.Visiting}
+			if held := s.Seats.Named(g.Seat); held != nil && (g.Visiting || g.Owner == held.Tenure().ID) {
+				return holder{held, g.Visiting, held.Tenure()}
 			}
 		}
 	}
@@ -55,25 +67,32 @@ func (s *Site) holderOf(r *http.Request) holder {
 func (s *Site) VisitURL(r *http.Request, held *seat.Seat) string {
 	g := grant{Seat: held.Name, Visiting: true, Next: s.landingPath(held)}
 	if s.Config.SandboxDomain != "" {
-		return s.seatOrigin(held.Name) + s.entryPath(g)
+		return s.originOf(place{seat: held.Name}) + s.entryPath(g)
 	}
 	return strings.TrimSuffix(s.PublicURL(r), s.Pages.Base) + s.entryPath(g)
 }
 
-func (s *Site) entryPath(g grant) string {
+func (s *Site) entryPath(g grant) string { return s.Pages.Base + "/hub/enter/" + s.ticket(g) }
+
+func (s *Site) ticket(g grant) string {
 	encoded, _ := json.Marshal(g)
-	return s.Pages.Base + "/hub/enter/" + s.entries.Issue(string(encoded))
+	return s.entries.Issue(string(encoded))
 }
 
 // enter turns a ticket into a cookie for this origin.
 func (s *Site) enter(w http.ResponseWriter, r *http.Request) {
 	text, ok := s.entries.Redeem(r.PathValue("ticket"))
 	var g grant
-	host := s.seatOfHost(r)
-	if !ok || json.Unmarshal([]byte(text), &g) != nil || (s.Config.SandboxDomain != "" && host != g.Seat) {
-		s.message(w, http.StatusForbidden, "This link has been used", "It works once, for half a minute. Go back, and try again.")
+	at := s.placeOf(r)
+	if !ok || json.Unmarshal([]byte(text), &g) != nil || (s.Config.SandboxDomain != "" && at != place{g.Seat, g.Port}) {
+		if at.port != 0 { // which has no pages of the hub's, and asks for a new ticket by itself
+			pages.Redirect(w, r, "/")
+		} else {
+			s.message(w, http.StatusForbidden, "This link has been used", "It works once, for half a minute. Go back, and try again.")
+		}
 		return
 	}
+	host := at.label()
 	next, life := g.Next, seatCookieLife
 	if g.Next = ""; g.Visiting {
 		life = visitLife
@@ -111,6 +130,13 @@ func (s *Site) serveOnSeatBudget(w http.ResponseWriter, r *http.Request, held ho
 	}
 	defer lease.Close()
 	defer auth.LiftDeadlines(w, r)()
+	if !held.visiting {
+		// A browser that has lost the seat keeps nothing open.
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(held.tenure.Lasts, cancel)()
+		r = r.WithContext(ctx)
+	}
 	serve(r)
 }
 

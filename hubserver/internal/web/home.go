@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,11 +29,20 @@ func (s *Site) show(p *profile.Profile) shownProfile {
 		if setting.Field == "egress" {
 			setting.Value = strings.Join(s.Config.EgressOf(p).Rules(), ", ")
 		}
+		setting.Value = inWords(setting.Field, setting.Value)
 		if setting.Value != "" && setting.Shapes() && !setting.Secret() && !s.hides(p, setting.Field) {
 			shown.Settings = append(shown.Settings, setting)
 		}
 	}
 	return shown
+}
+
+// inWords writes a limit on time as the pages' sentences do. In a table, "150m" could be cores.
+func inWords(field, value string) string {
+	if d, err := time.ParseDuration(value); err == nil && slices.Contains([]string{"idle_timeout", "max_runtime", "max_lifetime"}, field) {
+		return pages.Duration(d)
+	}
+	return value
 }
 
 // Summary is the few settings that tell profiles apart at a glance.
@@ -54,7 +64,9 @@ type homeView struct {
 	Sandbox        string
 	State          api.State
 	Live           bool
-	Why            string
+	Ending         ending
+	Tools          string // where they are, if not at Landing
+	CanReturn      bool   // by signing in again
 	EndsAt         time.Time
 	IdleTimeout    time.Duration
 	Profile        shownProfile
@@ -76,17 +88,24 @@ func (s *Site) home(w http.ResponseWriter, r *http.Request, held holder) {
 		Seat: held.Name, Workshop: held.Workshop, Visiting: held.visiting, Landing: s.landingPath(held.Seat),
 		Sandbox: box.ID, State: status.State, Live: status.Live(), Profile: s.show(box.Profile), Isolated: s.Config.Runner.Abilities().Isolates,
 	}
+	if view.CanReturn = held.CanResume(); box.Profile.App != nil && len(box.Profile.Tools) > 0 {
+		view.Tools = s.toolsPath + held.Name + "/"
+	}
 	if view.Live {
 		view.EndsAt, view.NoCredential = box.EndsAt(), status.CredentialError != ""
 	} else {
-		view.Why = plainReason(status.Reason)
+		view.Ending = s.endingOf(box, status)
 	}
 	if !s.hides(box.Profile, "idle_timeout") {
 		view.IdleTimeout = box.IdleTimeout()
+		if i := slices.IndexFunc(view.Profile.Settings, func(s profile.Setting) bool { return s.Field == "idle_timeout" }); i >= 0 {
+			view.Profile.Settings[i].Value = pages.Duration(view.IdleTimeout) // which an edit may have made longer
+		}
 	}
 	if next := held.NextProfile(); next != nil {
 		for _, change := range held.Drift() {
 			if view.Drifted = true; !s.hides(box.Profile, change.Field) && !next.Hides(change.Field) {
+				change.From, change.To = inWords(change.Field, change.From), inWords(change.Field, change.To)
 				view.Drift = append(view.Drift, change)
 			}
 		}
@@ -117,7 +136,7 @@ func (s *Site) restart(w http.ResponseWriter, r *http.Request, held holder) {
 		return
 	}
 	next := r.PostFormValue("next")
-	if !strings.HasPrefix(next, box.Prefix) || strings.Contains(next, "..") {
+	if (!strings.HasPrefix(next, box.Prefix) && !strings.HasPrefix(next, s.toolsPath+held.Name+"/")) || strings.Contains(next, "..") {
 		next = s.landingPath(held.Seat)
 	}
 	pages.Redirect(w, r, next)

@@ -21,6 +21,9 @@ type pendingLogin struct {
 	seat.Entrant
 	Next string `json:"next,omitempty"`
 
+	// Leaves names the seat that the browser gives up, once it has the new one.
+	Leaves string `json:"leaves,omitempty"`
+
 	// Seal ties it to the workshop's key, so that changing the key voids it.
 	Seal string `json:"seal,omitempty"`
 }
@@ -74,6 +77,17 @@ func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pendingLogin, 
 		s.failed(w, err)
 		return
 	}
+	if old := s.Seats.Named(p.Leaves); old != nil && old != login.Seat {
+		if old.CanResume() {
+			err = old.Vacate()
+		} else {
+			err = old.Delete("Its owner joined another workshop.")
+		}
+		if err != nil { // it ends by itself, when it is idle
+			s.Log.Error("could not give up a seat", "seat", old.Name, "error", err)
+		}
+		s.leaveNothing(w, r)
+	}
 	s.seatCookie.Set(w, login.Cookie)
 	for _, spent := range []auth.Cookie{s.nonceCookie, s.passCookie} {
 		if spent.Value(r) != "" {
@@ -84,33 +98,46 @@ func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pendingLogin, 
 }
 
 type joinView struct {
-	Workshop api.Workshop
-	Reload   int // seconds
-	Choices  []shownProfile
+	Workshop  api.Workshop
+	Reload    int // seconds
+	Choices   []shownProfile
+	Withdrawn bool // the one that they chose
+}
+
+// pending returns the login that a browser has yet to finish.
+func (s *Site) pending(r *http.Request) (p pendingLogin, found api.Workshop, ok bool) {
+	p, ok = auth.Unseal[pendingLogin](s.Signer, "pass", s.passCookie.Value(r))
+	found, err := s.Catalog.Workshop(p.Workshop)
+	return p, found, ok && err == nil && p.Seal == s.keyFingerprint(found)
 }
 
 func (s *Site) joinPage(w http.ResponseWriter, r *http.Request) {
-	if s.redirectIfSeated(w, r) {
+	p, found, ok := s.pending(r)
+	if held := s.ownSeat(r); held != nil && (!ok || p.Leaves != held.Name) {
+		pages.Redirect(w, r, s.landingPath(held))
 		return
-	}
-	p, ok := auth.Unseal[pendingLogin](s.Signer, "pass", s.passCookie.Value(r))
-	found, err := s.Catalog.Workshop(p.Workshop)
-	if !ok || err != nil || p.Seal != s.keyFingerprint(found) {
+	} else if !ok {
 		s.toLogin(w, r)
 		return
 	}
-	if s.tryToJoin(w, r, found, p) {
+	choices, chosen := s.Seats.Choices(found, p.Identity.Groups), r.PostFormValue("profile")
+	view := joinView{Workshop: found}
+	view.Withdrawn = chosen != "" && len(choices) > 0 && !workshop.Over(found) && !slices.ContainsFunc(choices, func(p *profile.Profile) bool { return p.Name == chosen })
+	if !view.Withdrawn && s.tryToJoin(w, r, found, p) {
 		return
 	}
-	view := joinView{Workshop: found}
 	if workshop.Early(found) {
 		// Soon enough to notice if the time is moved.
 		view.Reload = int(min(time.Until(*found.OpensAt)+time.Second, 30*time.Second).Seconds())
 		s.Pages.Render(w, http.StatusAccepted, "early", view)
 		return
 	}
-	for _, choice := range s.Seats.Choices(found, p.Identity.Groups) {
+	for _, choice := range choices {
 		view.Choices = append(view.Choices, s.show(choice))
 	}
-	s.Pages.Render(w, http.StatusOK, "choose", view)
+	status := http.StatusOK
+	if view.Withdrawn {
+		status = http.StatusForbidden
+	}
+	s.Pages.Render(w, status, "choose", view)
 }

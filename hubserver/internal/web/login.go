@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
@@ -8,25 +9,63 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
+	"github.com/sandhub/sandhub/internal/definition/workshop"
 )
 
 type loginView struct {
 	Problem string
-	Left    bool
+	Key     string // as it was typed
+	Notice  string
 	Next    string
 	Admins  bool
 	SignIn  bool // with OIDC
 	Keyless bool // signing in leads to a workshop by itself
+
+	// Onward is where the browser belongs, unless the link that it followed has a key. Only the page can see that.
+	Onward string
+
+	Seat *seatToLeave
+
+	// Forget has the page clear the browser's storage, which no header can do without HTTPS.
+	Forget bool
+}
+
+// A seatToLeave is the one that a browser has, and would lose by joining another workshop.
+type seatToLeave struct {
+	Name, Workshop string
+	LosesFiles     bool
+	Asked          bool // the form now confirms it
+}
+
+var loginNotices = map[string]string{
+	"left": "You have left, and your sandbox is deleted.",
+	"kept": "You have logged out. Your sandbox keeps its files until it has been idle for too long, so sign in again before then.",
+	"gone": "This browser no longer has a seat. Either that was opened in another browser, or it has ended and its files are deleted.",
+}
+
+func (s *Site) loginViewOf(r *http.Request) loginView {
+	view := loginView{
+		Key: r.PostFormValue("key"), Next: s.nextOf(r), Admins: s.Config.HasAdmins(),
+		SignIn: s.oidc != nil, Keyless: s.oidc != nil && s.Config.OIDC.Workshop != "",
+	}
+	if held := s.ownSeat(r); held != nil {
+		view.Seat = &seatToLeave{Name: held.Name, Workshop: held.Workshop, LosesFiles: losesFiles(held)}
+		return view
+	}
+	for outcome, notice := range loginNotices {
+		if r.URL.Query().Has(outcome) {
+			view.Notice, view.Forget = notice, true
+		}
+	}
+	return view
 }
 
 func (s *Site) showLogin(w http.ResponseWriter, r *http.Request, status int, problem string) {
-	s.Pages.Render(w, status, "login", loginView{
-		Problem: problem, Left: r.URL.Query().Has("left"), Next: s.nextOf(r), Admins: s.Config.HasAdmins(),
-		SignIn: s.oidc != nil, Keyless: s.oidc != nil && s.Config.OIDC.Workshop != "",
-	})
+	view := s.loginViewOf(r)
+	view.Problem = problem
+	s.Pages.Render(w, status, "login", view)
 }
 
 // nextOf returns where in the sandbox a link wanted to go before the login.
@@ -38,14 +77,30 @@ func (s *Site) nextOf(r *http.Request) string {
 	return ""
 }
 
-// redirectIfSeated takes a browser that has a seat back to it.
-func (s *Site) redirectIfSeated(w http.ResponseWriter, r *http.Request) bool {
-	held := s.holderOf(r)
-	if held.Seat == nil || held.visiting {
-		return false
+// ownSeat returns the seat that a browser has, other than as a visitor, or nil.
+func (s *Site) ownSeat(r *http.Request) *seat.Seat {
+	if held := s.holderOf(r); !held.visiting {
+		return held.Seat
 	}
-	pages.Redirect(w, r, s.landingPath(held.Seat))
-	return true
+	return nil
+}
+
+func losesFiles(held *seat.Seat) bool {
+	box := held.Sandbox()
+	return box != nil && box.Status().Running() && !held.CanResume()
+}
+
+// onward returns where a browser that has logged in belongs, or "".
+func (s *Site) onward(r *http.Request) string {
+	if held := s.ownSeat(r); held != nil {
+		if found, err := s.Catalog.Workshop(held.Workshop); err == nil && !workshop.Over(found) {
+			return s.landingPath(held)
+		}
+	}
+	if _, found, ok := s.pending(r); ok && !workshop.Over(found) {
+		return s.Pages.Base + "/hub/join"
+	}
+	return ""
 }
 
 func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
@@ -53,13 +108,23 @@ func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
 		s.toAdmin("/hub/login")(w, r)
 		return
 	}
-	if s.redirectIfSeated(w, r) {
+	view := s.loginViewOf(r)
+	if !r.URL.Query().Has("another") {
+		view.Onward = s.onward(r)
+	}
+	if view.Onward != "" && !pages.IsNavigation(r) {
+		pages.Redirect(w, r, view.Onward)
 		return
+	}
+	if s.holderOf(r).Seat == nil && s.seatCookie.Value(r) != "" { // its seat has gone, and nobody logged out here
+		view.Notice, view.Forget = cmp.Or(view.Notice, loginNotices["gone"]), true
+		s.seatCookie.Clear(w)
+		s.leaveNothing(w, r)
 	}
 	if s.nonce(r) == "" {
 		s.nonceCookie.Set(w, rand.Text())
 	}
-	s.showLogin(w, r, http.StatusOK, "")
+	s.Pages.Render(w, http.StatusOK, "login", view)
 }
 
 func (s *Site) nonce(r *http.Request) string {
@@ -72,22 +137,24 @@ func (s *Site) nonce(r *http.Request) string {
 
 func (s *Site) login(w http.ResponseWriter, r *http.Request) {
 	key, signIn := r.PostFormValue("key"), s.oidc != nil && r.PostFormValue("oidc") != ""
-	if s.redirectIfSeated(w, r) {
-		return
-	}
 	p := pendingLogin{Entrant: seat.Entrant{Nonce: s.nonce(r)}, Next: s.nextOf(r)}
-	if signIn && strings.TrimSpace(key) == "" && s.Config.OIDC.Workshop != "" {
+	keyless := signIn && strings.TrimSpace(key) == "" && s.Config.OIDC.Workshop != ""
+	right, throttled := keyless, false
+	if keyless {
 		p.Workshop = s.Config.OIDC.Workshop
-		s.beginSignIn(w, r, p)
+	} else {
+		right, throttled = s.throttle.Try(w, r, func() bool {
+			found, ok := s.Catalog.WorkshopWithKey(key)
+			p.Workshop = found.Name
+			return ok
+		})
+	}
+	if held := s.ownSeat(r); held != nil && !s.mayLeave(w, r, held, right, &p) {
 		return
 	}
-
-	var workshop api.Workshop
-	right, throttled := s.throttle.Try(w, r, func() (ok bool) {
-		workshop, ok = s.Catalog.WorkshopWithKey(key)
-		return ok
-	})
-	switch p.Workshop = workshop.Name; {
+	switch {
+	case keyless:
+		s.beginSignIn(w, r, p)
 	case throttled:
 		s.logins.WithLabelValues("throttled").Inc()
 		s.showLogin(w, r, http.StatusTooManyRequests, "Too many wrong keys have come from your network. Try again in a moment.")
@@ -105,6 +172,24 @@ func (s *Site) login(w http.ResponseWriter, r *http.Request) {
 		s.logins.WithLabelValues("right").Inc()
 		s.admit(w, r, p)
 	}
+}
+
+// mayLeave reports whether the login of a browser that has a seat goes on, and answers it if not.
+func (s *Site) mayLeave(w http.ResponseWriter, r *http.Request, held *seat.Seat, right bool, p *pendingLogin) bool {
+	switch {
+	case (right && p.Workshop == held.Workshop) || (!right && !pages.IsNavigation(r) && s.onward(r) != ""):
+		pages.Redirect(w, r, s.landingPath(held))
+		return false
+	case right && losesFiles(held) && r.PostFormValue("leave") != held.Name:
+		view := s.loginViewOf(r)
+		if view.Seat != nil {
+			view.Seat.Asked = true
+		}
+		s.Pages.Render(w, http.StatusConflict, "login", view)
+		return false
+	}
+	p.Leaves = held.Name
+	return true
 }
 
 func (s *Site) beginSignIn(w http.ResponseWriter, r *http.Request, p pendingLogin) {

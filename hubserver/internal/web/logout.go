@@ -2,17 +2,23 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/sandhub/sandhub/hubserver/internal/auth"
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
 	"github.com/sandhub/sandhub/internal/config"
 )
 
-// logoutLink acts on a plain GET, which is what JupyterHub's apps send, unless
-// another site may have sent the browser here.
+type logoutView struct {
+	CanReturn bool // by signing in again
+}
+
+// logoutLink acts on a plain GET, which is what JupyterHub's apps send, unless another site
+// may have sent the browser here. Somebody with an account is asked, who would expect to keep their files.
 func (s *Site) logoutLink(w http.ResponseWriter, r *http.Request) {
-	if held := s.holderOf(r); held.Seat != nil && !held.visiting && !s.meantByOwner(r) {
-		s.Pages.Render(w, http.StatusOK, "logout", nil)
+	if held := s.holderOf(r); held.Seat != nil && !held.visiting && (!s.meantByOwner(r) || (held.CanResume() && pages.IsNavigation(r))) {
+		s.Pages.Render(w, http.StatusOK, "logout", logoutView{CanReturn: held.CanResume()})
 		return
 	}
 	s.logout(w, r)
@@ -41,13 +47,38 @@ func (s *Site) logout(w http.ResponseWriter, r *http.Request) {
 	}
 	if held.visiting {
 		s.seatCookie.Clear(w)
+		s.leaveNothing(w, r)
 		s.message(w, http.StatusOK, "Your visit has ended", "The participant keeps their sandbox. You can close this tab.")
 		return
 	}
-	if err := held.Delete("Its owner logged out."); err != nil {
+	var err error
+	outcome := "left"
+	if r.PostFormValue("keep") != "" && held.CanResume() {
+		outcome, err = "kept", held.Vacate()
+	} else {
+		err = held.Delete("Its owner logged out.")
+	}
+	if err != nil {
 		s.failed(w, err)
 		return
 	}
 	s.seatCookie.Clear(w)
-	pages.Redirect(w, r, s.hubURL(r)+"/hub/login?left")
+	s.leaveNothing(w, r)
+	pages.Redirect(w, r, s.hubURL(r)+"/hub/login?"+outcome)
+}
+
+// leaveNothing clears what a sandbox has left in the browser, on this origin. It names the
+// cookies one by one, since the header would clear those of every site in the domain.
+func (s *Site) leaveNothing(w http.ResponseWriter, r *http.Request) {
+	const mostCookies = 100
+	w.Header().Set("Clear-Site-Data", `"cache", "storage"`)
+	cookies := r.Cookies()
+	for _, cookie := range cookies[:min(len(cookies), mostCookies)] {
+		if auth.IsHubCookie(cookie.Name) {
+			continue
+		}
+		for _, path := range slices.Compact([]string{"/", s.Pages.Base + "/"}) {
+			http.SetCookie(w, &http.Cookie{Name: cookie.Name, Path: path, MaxAge: -1, Secure: s.Config.Secure()})
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/sandhub/sandhub/hubserver/internal/pages"
@@ -11,22 +12,41 @@ import (
 
 func hostname(r *http.Request) string { return strings.ToLower((&url.URL{Host: r.Host}).Hostname()) }
 
-// seatOfHost returns the seat whose origin a request is for, or "" for the hub's.
-func (s *Site) seatOfHost(r *http.Request) string {
+// A place is one of the origins: the hub's if it is zero, or a seat's, or that of one of a seat's ports.
+type place struct {
+	seat string
+	port int
+}
+
+// label is the first part of the place's host name.
+func (p place) label() string {
+	if p.port == 0 {
+		return p.seat
+	}
+	return strconv.Itoa(p.port) + "-" + p.seat
+}
+
+func (s *Site) placeOf(r *http.Request) (at place) {
 	if s.Config.SandboxDomain == "" {
-		return ""
+		return place{}
 	}
 	label, domain, _ := strings.Cut(hostname(r), ".")
-	if domain != s.Config.SandboxDomain || !strings.HasPrefix(label, "guest-") {
-		return ""
+	if number, seat, _ := strings.Cut(label, "-"); parsePort(number) != 0 {
+		at.port, label = parsePort(number), seat
 	}
-	return label
+	if at.seat = label; domain != s.Config.SandboxDomain || !strings.HasPrefix(label, "guest-") {
+		return place{}
+	}
+	return at
 }
+
+// seatOfHost returns the seat whose origin a request is for, or "" for the hub's.
+func (s *Site) seatOfHost(r *http.Request) string { return s.placeOf(r).seat }
 
 // origin is what a page at the request's host has for its Origin header.
 func (s *Site) origin(r *http.Request) string {
-	if name := s.seatOfHost(r); name != "" {
-		return s.seatOrigin(name)
+	if at := s.placeOf(r); at.seat != "" {
+		return s.originOf(at)
 	}
 	if s.Config.Secure() {
 		return "https://" + s.Config.URL.Host
@@ -34,8 +54,8 @@ func (s *Site) origin(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-func (s *Site) seatOrigin(name string) string {
-	u := url.URL{Scheme: s.Config.URL.Scheme, Host: name + "." + s.Config.SandboxDomain}
+func (s *Site) originOf(at place) string {
+	u := url.URL{Scheme: s.Config.URL.Scheme, Host: at.label() + "." + s.Config.SandboxDomain}
 	if port := s.Config.URL.Port(); port != "" {
 		u.Host += ":" + port
 	}

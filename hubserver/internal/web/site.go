@@ -20,6 +20,7 @@ import (
 	"github.com/sandhub/sandhub/hubserver/internal/proxy"
 	"github.com/sandhub/sandhub/hubserver/internal/seat"
 	"github.com/sandhub/sandhub/hubserver/internal/signin"
+	"github.com/sandhub/sandhub/hubserver/internal/tools"
 	"github.com/sandhub/sandhub/internal/config"
 )
 
@@ -42,6 +43,8 @@ type Site struct {
 	Options
 	routes      http.Handler
 	userPath    string
+	toolsPath   string
+	tools       tools.Tools
 	proxy       *proxy.Proxy
 	crossOrigin http.CrossOriginProtection
 	oidc        *signin.OIDC
@@ -60,6 +63,8 @@ func New(opts Options) *Site {
 	s := &Site{
 		Options:     opts,
 		userPath:    opts.Pages.Base + "/user/",
+		toolsPath:   opts.Pages.Base + "/tools/",
+		tools:       tools.Tools{Log: opts.Log},
 		oidc:        signin.New(opts.Config, opts.Config.URL.String(), opts.Signer),
 		entries:     auth.NewTickets(30 * time.Second),
 		seatCookie:  auth.NewCookie("seat", secure, seatCookieLife),
@@ -85,6 +90,7 @@ func New(opts Options) *Site {
 	hub.HandleFunc("POST /hub/logout", s.logout)
 	hub.HandleFunc("GET /hub/home", s.requireSeat(s.home))
 	hub.HandleFunc("GET /hub/progress", s.requireSeat(s.progress))
+	hub.HandleFunc("GET /hub/watch", s.requireSeat(s.watch))
 	hub.HandleFunc("GET /hub/download", s.requireSeat(s.download))
 	hub.HandleFunc("POST /hub/restart", s.requireSeat(s.restart))
 	s.addJupyterHubRoutes(hub)
@@ -101,13 +107,17 @@ func New(opts Options) *Site {
 	return s
 }
 
-// ServeHTTP routes /user/ by hand, since a ServeMux would redirect paths with
+// ServeHTTP routes /user/ and /tools/ by hand, since a ServeMux would redirect paths with
 // "//" or "..", which are the app's business.
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.EscapedPath()
-	switch rest, toSandbox := strings.CutPrefix(path, s.userPath); {
-	case toSandbox:
-		s.gate(w, r, rest)
+	switch at := s.placeOf(r); {
+	case at.port != 0:
+		s.servePortOrigin(w, r, at)
+	case strings.HasPrefix(path, s.userPath):
+		s.gate(w, r, path[len(s.userPath):], s.serveApp)
+	case strings.HasPrefix(path, s.toolsPath):
+		s.gate(w, r, path[len(s.toolsPath):], s.serveTools)
 	case strings.HasPrefix(path, s.Pages.Base+"/"):
 		s.routes.ServeHTTP(w, r)
 	case path == "/" || path == s.Pages.Base:

@@ -10,7 +10,6 @@ import (
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/drain"
 	"github.com/sandhub/sandhub/hubserver/internal/fleet"
-	"github.com/sandhub/sandhub/internal/definition/workshop"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -30,21 +29,19 @@ type waitingView struct {
 }
 
 type endedView struct {
-	Why     string
+	Ending  ending
 	Output  string
 	Sandbox string
 	Next    string
-	Over    bool // there is no starting again
 }
 
 // notRunning answers at the URL that was asked for, so that a reload leads on
 // to it, fragment included.
 func (s *Site) notRunning(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox, status *fleet.Status) {
 	if !status.Live() {
-		found, _ := s.Catalog.Workshop(box.Workshop())
 		// JupyterHub's apps know 424 as "the server has gone".
 		s.Pages.Render(w, http.StatusFailedDependency, "ended", endedView{
-			Why: plainReason(status.Reason), Output: status.Reason.Output, Sandbox: box.ID, Next: r.URL.RequestURI(), Over: workshop.Over(found),
+			Ending: s.endingOf(box, status), Output: status.Reason.Output, Sandbox: box.ID, Next: r.URL.RequestURI(),
 		})
 		return
 	}

@@ -100,6 +100,10 @@ func (p *Profile) fields() []Field {
 			Name: "disk_bandwidth", kind: bandwidth(&s.DiskBandwidth, &p.DiskBandwidth, leastDiskBandwidth), limit: true,
 			Doc: "The cap on the node's disk, in bytes a second for reads and for writes, such as `\"50Mi\"`. Default: none.",
 		},
+		{
+			Name: "tools", kind: tools(&s.Tools, &p.Tools, &s.App),
+			Doc: "What a participant gets besides the app: any of `\"terminal\"`, `\"ports\"` and `\"files\"`. Default: all three if there is no `app`, and else none.",
+		},
 	}
 }
 

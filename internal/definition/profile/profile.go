@@ -47,6 +47,7 @@ type Profile struct {
 	Shared          bool
 	WarmPoolSize    int
 	App             *App // nil for a terminal
+	Tools           []Tool
 
 	// Bytes a second, each way, or zero for no cap.
 	NetworkBandwidth int64

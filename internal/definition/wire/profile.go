@@ -30,6 +30,8 @@ type ProfileSpec struct {
 	// From here on, fields are left out while unset, since an older hub refuses a field that it does not know.
 	NetworkBandwidth *string `json:"networkBandwidth,omitempty" doc:"The cap, in bytes a second each way, such as 10Mi. Default: none."`
 	DiskBandwidth    *string `json:"diskBandwidth,omitempty" doc:"The cap, in bytes a second each way, such as 50Mi. Default: none."`
+
+	Tools []string `json:"tools,omitempty" doc:"Any of terminal, ports and files. Default: all three if there is no app, and else none."`
 }
 
 // App is the web app that a profile runs.

@@ -59,6 +59,9 @@ func Run(ctx context.Context, file *config.Config, log *slog.Logger) error {
 		return explainPermission(err)
 	}
 	defer rules.Close()
+	if err := installInner(); err != nil {
+		log.Warn("new sandboxes may lack the inner agent, and with it lasting terminals, ports and files", "error", err)
+	}
 
 	asked := ctx // to stop; the agent works on until it has left
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
 
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/node/orders"
@@ -84,7 +85,7 @@ func (s *server) exec(w http.ResponseWriter, r *http.Request) error {
 
 func startExecution(ctx context.Context, docker *client.Client, target details, req nodeapi.ExecRequest) (*execution, error) {
 	environ := execEnviron(target.orders, target.environ)
-	e := &execution{docker: docker, container: target.id, user: target.stock.User, environ: environ, marker: "SANDHUB_EXEC=" + rand.Text(), terminal: req.Terminal != nil}
+	e := &execution{docker: docker, container: target.id, user: target.stock.User, environ: environ, marker: inner.ExecVariable + "=" + rand.Text(), terminal: req.Terminal != nil}
 	options := client.ExecCreateOptions{
 		Cmd: req.Args, Env: append(environ, e.marker), TTY: e.terminal, DetachKeys: unlikelyDetachKeys,
 		User: e.user, WorkingDir: target.stock.WorkDir, AttachStdin: true, AttachStdout: true, AttachStderr: true,

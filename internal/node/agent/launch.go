@@ -21,6 +21,7 @@ import (
 	"github.com/sandhub/sandhub/internal/node/envstore"
 	"github.com/sandhub/sandhub/internal/node/firewall"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -121,6 +122,8 @@ func (l *launcher) plan(ctx context.Context, req nodeapi.Launch, on *engine, rec
 	if on.sizesDisks {
 		p.RootQuota = image.SizeBytes + rootSlack
 	}
+	_, err = os.Stat(orders.InnerSource)
+	p.HasInner = err == nil
 	p.EtcDir, err = writeEtcFiles(image.Gateway)
 	if err == nil && spec.Limits.DiskBandwidth > 0 {
 		p.Disks, err = disksUnder(on.dataRoot)
@@ -144,7 +147,7 @@ func (l *launcher) create(ctx context.Context, p containerspec.Plan) (created cl
 		case err != nil && p.RootQuota > 0 && p.Class == nodeapi.Kata && strings.Contains(err.Error(), "pquota"): // the doctor tells
 			p.RootQuota = 0
 		case err != nil && strings.Contains(err.Error(), "bind source path does not exist"):
-			return created, fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", containerspec.StateDir, envstore.NodeRoot)
+			return created, fmt.Errorf("Docker does not see the agent's files: mount %s and %s into the agent's container at those same paths", orders.StateDir, envstore.NodeRoot)
 		default:
 			return created, err
 		}
@@ -172,7 +175,7 @@ func (l *launcher) freeName(ctx context.Context, job string) (started bool, err 
 
 // writeEtcFiles leaves alone a file that is right, since sandboxes have it mounted.
 func writeEtcFiles(resolver netip.Addr) (dir string, err error) {
-	dir = filepath.Join(containerspec.StateDir, "etc-"+resolver.String())
+	dir = filepath.Join(orders.StateDir, "etc-"+resolver.String())
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}

@@ -21,22 +21,31 @@ import (
 // ownBinary is what runs, even if an upgrade has replaced the file.
 const ownBinary = "/proc/self/exe"
 
+// checkStatic fails if this program could not run in any image.
+func checkStatic() error {
+	program, err := elf.Open(ownBinary)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return &sandbox.Failure{
+			Cause:  sandbox.StartFailed,
+			Detail: "The node's sandhub is linked dynamically, so it cannot run alone in an image. Build it with CGO_ENABLED=0, as `make build` does.",
+		}
+	}
+	return nil
+}
+
 var probeTag = sync.OnceValues(func() (string, error) {
+	if err := checkStatic(); err != nil {
+		return "", err
+	}
 	binary, err := os.Open(ownBinary)
 	if err != nil {
 		return "", err
 	}
 	defer binary.Close()
-	program, err := elf.NewFile(binary)
-	if err != nil {
-		return "", err
-	}
-	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return "", &sandbox.Failure{
-			Cause:  sandbox.StartFailed,
-			Detail: "The node's sandhub is linked dynamically, so it cannot run alone in an image. Build it with CGO_ENABLED=0, as `make build` does.",
-		}
-	}
 	hash := sha256.New()
 	_, err = io.Copy(hash, binary)
 	return fmt.Sprintf("%s:%.8x", sandbox.ProbeImage, hash.Sum(nil)), err

@@ -30,6 +30,7 @@ type Plan struct {
 
 	// The rest is for a stock runtime.
 	EtcDir    string // holds the files of EtcFiles
+	HasInner  bool   // the node has orders.InnerSource
 	Disks     []Disk // those under Docker's data, if their bandwidth is capped
 	RootQuota int64  // for a VM's read-only root, or 0
 }

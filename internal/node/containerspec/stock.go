@@ -12,14 +12,12 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/node/envstore"
 	"github.com/sandhub/sandhub/internal/node/kata"
 	"github.com/sandhub/sandhub/internal/node/nodeapi"
 	"github.com/sandhub/sandhub/internal/node/orders"
 )
-
-// StateDir holds the files that the agent mounts into sandboxes under stock runtimes.
-const StateDir = "/var/lib/sandhub-node"
 
 const hostname = "sandbox"
 
@@ -47,6 +45,9 @@ func standInForWrapper(config *container.Config, host *container.HostConfig, p P
 	}
 	for _, name := range slices.Sorted(maps.Keys(EtcFiles(o.Resolver))) {
 		host.Mounts = append(host.Mounts, readOnly(filepath.Join(p.EtcDir, name), "/etc/"+name))
+	}
+	if p.HasInner {
+		host.Mounts = append(host.Mounts, readOnly(orders.InnerSource, inner.Program))
 	}
 	if o.Environment != "" {
 		host.Mounts = append(host.Mounts, readOnly(envstore.NodeRoot.Files(o.Environment), orders.EnvironmentMount))

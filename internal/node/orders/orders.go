@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/definition/egress"
+	"github.com/sandhub/sandhub/internal/inner"
 )
 
 // Variable is the one reserved variable, which holds the encoded Orders.
@@ -19,6 +20,13 @@ const Variable = "SANDHUB_ORDERS"
 
 // EnvironmentMount is where a sandbox finds its environment.
 const EnvironmentMount = "/opt/sandhub-environment"
+
+// StateDir holds the files that the node's agent has for sandboxes.
+const StateDir = "/var/lib/sandhub-node"
+
+// InnerSource is the inner agent, which every sandbox has at inner.Program. It is no
+// part of the orders, so that hubs and nodes can be upgraded in either order.
+const InnerSource = StateDir + "/" + inner.Name
 
 // IdleCommand is for a sandbox with no app, and needs only sh. A shell reaps orphans while
 // it waits for a child, and a child that has stopped itself costs nothing.

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/node/cgroups"
 	"github.com/sandhub/sandhub/internal/node/envstore"
 	"github.com/sandhub/sandhub/internal/node/orders"
@@ -45,8 +47,10 @@ func edit(data []byte, k kernel, bundle string) ([]byte, orders.Orders, error) {
 		err = replaceSource(mounts, "/etc/resolv.conf", resolvConf(bundle))
 	}
 	if err == nil && o.Environment != "" {
-		mounts, err = append(mounts, object{}), envstore.CheckDigest(o.Environment)
-		err = errors.Join(err, mountEnvironment(mounts[len(mounts)-1], o.Environment))
+		err = errors.Join(envstore.CheckDigest(o.Environment), bindReadOnly(&mounts, envstore.NodeRoot.Files(o.Environment), orders.EnvironmentMount))
+	}
+	if err == nil && hasInner() {
+		err = bindReadOnly(&mounts, orders.InnerSource, inner.Program)
 	}
 	if err != nil {
 		return nil, o, err
@@ -112,11 +116,19 @@ func editMounts(config object, scratch []string, proc process) ([]object, error)
 	return kept, nil
 }
 
-func mountEnvironment(mount object, digest string) error {
+// hasInner is false until the node's agent has been upgraded too. Tests replace it.
+var hasInner = func() bool {
+	_, err := os.Stat(orders.InnerSource)
+	return err == nil
+}
+
+func bindReadOnly(mounts *[]object, source, target string) error {
+	mount := object{}
+	*mounts = append(*mounts, mount)
 	return errors.Join(
 		set(mount, "bind", "type"),
-		set(mount, envstore.NodeRoot.Files(digest), "source"),
-		set(mount, orders.EnvironmentMount, "destination"),
+		set(mount, source, "source"),
+		set(mount, target, "destination"),
 		set(mount, []string{"bind", "ro", "nosuid", "nodev"}, "options"),
 	)
 }

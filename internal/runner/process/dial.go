@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+
+	"github.com/sandhub/sandhub/internal/inner"
 )
 
 const loopback = "127.0.0.1"
@@ -17,8 +19,8 @@ func (r *Runner) Dial(ctx context.Context, id string, port int) (net.Conn, error
 		return nil, err
 	}
 	var dialer net.Dialer
-	if b.Headless {
-		return atSocket(b.folder.path(socketStem+"-"+strconv.Itoa(port)), func(short string) (net.Conn, error) {
+	if b.Headless || (port == inner.Port && port != b.SpecPort) {
+		return atSocket(b.socketFor(port), func(short string) (net.Conn, error) {
 			return dialer.DialContext(ctx, "unix", short)
 		})
 	}
@@ -27,6 +29,8 @@ func (r *Runner) Dial(ctx context.Context, id string, port int) (net.Conn, error
 	}
 	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(b.Port)))
 }
+
+func (b *box) socketFor(port int) string { return b.folder.path(socketStem + "-" + strconv.Itoa(port)) }
 
 // freePort finds a port that is neither in use nor promised to a sandbox that
 // has yet to listen.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -17,7 +18,12 @@ func (r *Runner) Exec(ctx context.Context, id string, command sandbox.Command) (
 	if err != nil {
 		return 0, err
 	}
-	cmd, err := b.command(ctx, command.Args)
+	var cmd *exec.Cmd
+	if slices.Equal(command.Args, []string{inner.Program}) {
+		cmd, err = r.innerCommand(ctx, b)
+	} else {
+		cmd, err = b.command(ctx, command.Args)
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -10,12 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // markVariable has a random value for each sandbox. Being inherited, it gives
 // away daemons and the jobs of closed terminals, also to a later hub.
-const markVariable = "SANDBOX_MARK"
+const markVariable = inner.MarkVariable
 
 // killLimit gives up on processes that are stuck in the kernel.
 const killLimit = 10 * time.Second

@@ -34,6 +34,7 @@ type Runner struct {
 	starting sync.Mutex
 
 	unpacking sync.Mutex
+	hasInner  bool // guarded by unpacking
 
 	mu       sync.Mutex
 	boxes    map[string]*box

@@ -1,34 +1,22 @@
 package process
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
-
+	"github.com/sandhub/sandhub/internal/inner/tty"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 func (s *streams) attachTerminal(cmd *exec.Cmd, command sandbox.Command) error {
-	blocking, tty, err := pty.Open()
+	master, terminal, err := tty.Open(command.Terminal.Size.Cols, command.Terminal.Size.Rows)
 	if err != nil {
-		return fmt.Errorf("open a terminal: %w", err)
+		return err
 	}
-	defer blocking.Close()
-	s.theirs = append(s.theirs, tty)
-	master, err := interruptible(blocking)
-	if err != nil {
-		return fmt.Errorf("open a terminal: %w", err)
-	}
-	s.ours = append(s.ours, master)
-	if err := setSize(tty, command.Terminal.Size); err != nil {
-		return fmt.Errorf("set the terminal's size: %w", err)
-	}
+	s.ours, s.theirs = append(s.ours, master), append(s.theirs, terminal)
 
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
 	cmd.SysProcAttr.Setctty = true
 	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
 
@@ -50,36 +38,9 @@ func (s *streams) followSizes(master *os.File, sizes <-chan sandbox.Size) {
 			if !open {
 				return
 			}
-			_ = setSize(master, size) // fails only once the terminal is closed
+			_ = tty.SetSize(master, size.Cols, size.Rows) // fails only once the terminal is closed
 		case <-s.closed:
 			return
 		}
 	}
-}
-
-// interruptible returns a copy of file whose reads end with Close or a deadline.
-func interruptible(file *os.File) (*os.File, error) {
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		_ = unix.Close(fd)
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), file.Name()), nil
-}
-
-// setSize is pty.Setsize made safe against a concurrent Close.
-func setSize(terminal *os.File, size sandbox.Size) (err error) {
-	raw, err := terminal.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if closed := raw.Control(func(fd uintptr) {
-		err = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Cols})
-	}); closed != nil {
-		return closed
-	}
-	return err
 }

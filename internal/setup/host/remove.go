@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/sandhub/sandhub/internal/config"
-	"github.com/sandhub/sandhub/internal/node/containerspec"
 	"github.com/sandhub/sandhub/internal/node/envstore"
 	"github.com/sandhub/sandhub/internal/node/kata"
+	"github.com/sandhub/sandhub/internal/node/orders"
 	"github.com/sandhub/sandhub/internal/setup/hostspec"
 )
 
@@ -169,5 +169,5 @@ func removeOwn(ctx context.Context, deleteData bool) error {
 	}
 	_ = os.Remove(filepath.Dir(config.DefaultExtension))     // unless it has somebody else's files
 	uploads, _ := filepath.Glob("/var/lib/sandhub-upload-*") // left by a connection that was cut
-	return removePaths(ctx, append(uploads, nomadDir, containerspec.StateDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.NodeBinary, hostspec.Binary, etcDir)...)
+	return removePaths(ctx, append(uploads, nomadDir, orders.StateDir, "/run/sandhub", kata.DropInPath(kata.Config), wrapperShim, wrapperShim+".real", hostspec.SQLBinary, hostspec.NodeBinary, hostspec.Binary, etcDir)...)
 }

@@ -1,4 +1,5 @@
 import { element } from "./dom.js";
+import { reloadOnceUp } from "./reload.js";
 
 const events = new EventSource(new URL("../progress", import.meta.url));
 
@@ -18,5 +19,5 @@ events.onmessage = (/** @type {MessageEvent<string>} */ event) => {
 
 // The browser reconnects by itself while the hub is down, but not after a refusal.
 events.onerror = () => {
-  if (events.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 2000);
+  if (events.readyState === EventSource.CLOSED) setTimeout(reloadOnceUp, 2000);
 };
