@@ -124,6 +124,9 @@ func dockerConfig(spec sandbox.Spec, p placement) map[string]any {
 			"config": []map[string]string{{"max-size": "2m", "max-file": "2", "compress": "false"}},
 		}},
 	}
+	if added := p.image.Capabilities(); added != nil {
+		config["cap_add"] = added
+	}
 	// The wrapper sets this too, but Docker starts an exec, such as a terminal, from its own copy of the settings.
 	if p.runtime == nodeapi.KataRuntime && limits.Pids > 0 {
 		config["ulimit"] = []map[string]string{{"nproc": strconv.FormatInt(limits.Pids, 10)}}

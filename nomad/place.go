@@ -27,7 +27,7 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 	if err != nil {
 		return placement{}, err
 	}
-	req := nodeapi.ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir}
+	req := nodeapi.ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir, User: spec.User}
 	found := r.askForImage(ctx, all, req)
 	image, nodes, err := found.agreed()
 	if err == nil {
@@ -55,7 +55,7 @@ func (r *Runner) place(ctx context.Context, spec sandbox.Spec, pulling func()) (
 
 // derivation goes by id, since the name may have moved on.
 func derivation(spec sandbox.Spec, imageID string) nodeapi.ImageRequest {
-	return nodeapi.ImageRequest{Name: imageID, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0}
+	return nodeapi.ImageRequest{Name: imageID, WorkDir: spec.WorkDir, User: spec.User, Writable: spec.Limits.DiskBytes > 0}
 }
 
 var _ sandbox.ImageFinder = (*Runner)(nil)

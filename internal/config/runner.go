@@ -51,7 +51,7 @@ func (*Process) Accept(shape sandbox.Spec) (string, []sandbox.Refusal) {
 // ShapeOf is the part of a spec that all sandboxes of a profile share.
 func (c *Config) ShapeOf(p *profile.Profile) sandbox.Spec {
 	return sandbox.Spec{
-		Image: c.ImageOf(p), RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, Egress: c.EgressOf(p),
+		Image: c.ImageOf(p), RuntimeClass: p.RuntimeClass, WorkDir: p.WorkDir, User: p.User, Egress: c.EgressOf(p),
 		GPU: p.GPU > 0, GPUType: p.GPUType, Spot: p.Spot,
 		Limits: sandbox.Limits{
 			MilliCPU: p.MilliCPU, MilliCPUReserve: p.MilliCPUReserve,

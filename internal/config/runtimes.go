@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -52,7 +53,18 @@ func (r *Runtimes) Accept(shape sandbox.Spec) (class string, refusals []sandbox.
 	if err != nil {
 		refusals = append(refusals, sandbox.Refusal{Field: "runtime_class", Reason: strings.TrimPrefix(err.Error(), "runtime_class ") + "."})
 	}
+	if err := CheckUser(shape.User, class); err != nil {
+		refusals = append(refusals, sandbox.Refusal{Field: "user", Reason: strings.TrimPrefix(err.Error(), "user ") + "."})
+	}
 	return class, refusals
+}
+
+// CheckUser says why a sandbox may not run as a user under a runtime class, if it may not.
+func CheckUser(user, class string) error {
+	if user == sandbox.Root && class == "runc" {
+		return errors.New(`user "root" would be root in the host's own kernel under runc. Set runtime_class to "kata" or "gvisor", or leave user out`)
+	}
+	return nil
 }
 
 // KataOverheadBytes is the memory that a VM takes beyond its sandbox's.

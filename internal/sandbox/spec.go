@@ -17,6 +17,7 @@ type Spec struct {
 	Image        string
 	RuntimeClass string // kata, gvisor or runc; empty for the runner's default
 	WorkDir      string // empty for the image's
+	User         string // Root, a number above 0, or empty for the image's unless that is root
 	Limits       Limits
 	Egress       egress.Policy
 
@@ -48,6 +49,9 @@ type Spec struct {
 	// knows: each of the Places, such as {host}, is replaced in their values.
 	AddressEnv map[string]string
 }
+
+// Root is the User who may install packages. It has no say over the network or mounts.
+const Root = "root"
 
 // ValidID reports whether id can be a Spec's.
 func ValidID(id string) bool {

@@ -4,6 +4,8 @@ resource "sandhub_profile" "this" {
   name           = var.name
   image          = var.image
   app            = var.app
+  tools          = var.tools
+  user           = var.user
   env            = var.env
   cpu            = var.cpu
   cpu_reserve    = var.cpu_reserve

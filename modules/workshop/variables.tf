@@ -36,6 +36,18 @@ variable "app" {
   default = null
 }
 
+variable "tools" {
+  description = "Any of terminal, ports and files. Null is all three if there is no app, and else none."
+  type        = list(string)
+  default     = null
+}
+
+variable "user" {
+  description = "root, or a user's number. Null is the image's user, or 1000 in place of root."
+  type        = string
+  default     = null
+}
+
 variable "env" {
   description = "Environment variables of each sandbox."
   type        = map(string)

@@ -22,11 +22,14 @@ func (s *Sandbox) addWorkload(spec *sandbox.Spec, use store.Use) {
 	}
 }
 
-// installerSpec has the profile's size and image, but none of its variables,
+// installerSpec has the profile's size and image, but neither its variables nor root,
 // since other profiles may use what it makes.
 func (s *Sandbox) installerSpec(spec sandbox.Spec) sandbox.Spec {
 	cfg := s.fleet.Config
 	spec.Egress, spec.GPU, spec.GPUType = cfg.Bounded(cfg.PackageEgress), false, ""
+	if spec.User == sandbox.Root {
+		spec.User = ""
+	}
 	spec.Env = map[string]string{"UV_DEFAULT_INDEX": cfg.PackageIndex}
 	return spec
 }

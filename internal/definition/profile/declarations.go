@@ -104,6 +104,10 @@ func (p *Profile) fields() []Field {
 			Name: "tools", kind: tools(&s.Tools, &p.Tools, &s.App),
 			Doc: "What a participant gets besides the app: any of `\"terminal\"`, `\"ports\"` and `\"files\"`. Default: all three if there is no `app`, and else none.",
 		},
+		{
+			Name: "user", kind: text(&s.User, &p.User, readUser),
+			Doc: "`\"root\"`, under Kata or gVisor, or a user's number. Default: the image's user, or `1000` in place of root.",
+		},
 	}
 }
 

@@ -48,6 +48,7 @@ type Profile struct {
 	WarmPoolSize    int
 	App             *App // nil for a terminal
 	Tools           []Tool
+	User            string // Root, a number above 0, or empty for the image's
 
 	// Bytes a second, each way, or zero for no cap.
 	NetworkBandwidth int64

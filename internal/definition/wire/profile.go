@@ -32,6 +32,7 @@ type ProfileSpec struct {
 	DiskBandwidth    *string `json:"diskBandwidth,omitempty" doc:"The cap, in bytes a second each way, such as 50Mi. Default: none."`
 
 	Tools []string `json:"tools,omitempty" doc:"Any of terminal, ports and files. Default: all three if there is no app, and else none."`
+	User  *string  `json:"user,omitempty" doc:"root, or a user's number. Default: the image's user, or 1000 in place of root."`
 }
 
 // App is the web app that a profile runs.

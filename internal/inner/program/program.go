@@ -6,6 +6,7 @@ package program
 
 import (
 	"compress/gzip"
+	"crypto/sha256"
 	"embed"
 	"errors"
 	"io"
@@ -36,6 +37,7 @@ func IsCarried() bool {
 }
 
 // Install puts the agent at a path. Those that run from there keep the file that they have.
+// One that is right stays, since a runtime may be about to mount it.
 func Install(path string) error {
 	source, err := open()
 	if err != nil {
@@ -51,7 +53,21 @@ func Install(path string) error {
 	if err = errors.Join(err, file.Chmod(0o555), file.Close()); err != nil {
 		return err
 	}
+	if digest(path) == digest(file.Name()) {
+		return nil
+	}
 	return os.Rename(file.Name(), path)
+}
+
+// digest is zero for a file that cannot be opened.
+func digest(path string) (sum [sha256.Size]byte) {
+	if file, err := os.Open(path); err == nil {
+		defer file.Close()
+		hash := sha256.New()
+		_, _ = io.Copy(hash, file)
+		hash.Sum(sum[:0])
+	}
+	return sum
 }
 
 func open() (io.ReadCloser, error) {

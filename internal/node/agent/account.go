@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -19,8 +20,11 @@ var fallbackAccount = account{uid: 1000, gid: 1000}
 
 func (a account) String() string { return fmt.Sprintf("%d:%d", a.uid, a.gid) }
 
-func readAccount(ctx context.Context, docker *client.Client, image client.ImageInspectResult) (account, error) {
-	if image.Config.User == "" {
+// readAccount takes a user as a Spec has it.
+func readAccount(ctx context.Context, docker *client.Client, image client.ImageInspectResult, user string) (account, error) {
+	if user == sandbox.Root {
+		return account{}, nil
+	} else if user = cmp.Or(user, image.Config.User); user == "" {
 		return fallbackAccount, nil
 	}
 	files, err := openImage(ctx, docker, image)
@@ -36,7 +40,7 @@ func readAccount(ctx context.Context, docker *client.Client, image client.ImageI
 	if err != nil {
 		return account{}, err
 	}
-	return resolveAccount(image.Config.User, passwd, groups)
+	return resolveAccount(user, passwd, groups)
 }
 
 // resolveAccount turns an image's USER into numbers, so that root cannot hide behind a name.

@@ -31,7 +31,7 @@ type images struct {
 	work   singleflight.Group
 
 	mu       sync.Mutex
-	accounts map[string]account // by image id
+	accounts map[string]account // by image id and the user that was asked for
 
 	pruning sync.Mutex
 	wanted  map[string]time.Time // when each derived image last was, by name
@@ -46,7 +46,7 @@ func (i *images) prepare(ctx context.Context, req nodeapi.ImageRequest) (nodeapi
 	if err != nil {
 		return nodeapi.Image{}, err
 	}
-	user, err := i.account(ctx, base)
+	user, err := i.account(ctx, base, req.User)
 	if err != nil {
 		return nodeapi.Image{}, err
 	}
@@ -134,22 +134,23 @@ func (i *images) pull(ctx context.Context, name string) error {
 	return sandbox.Fail(sandbox.NoImage, "The image %q is not on the node and cannot be pulled (%v). Correct its name, or load it with `docker load`.", name, err)
 }
 
-func (i *images) account(ctx context.Context, base client.ImageInspectResult) (account, error) {
+func (i *images) account(ctx context.Context, base client.ImageInspectResult, asked string) (account, error) {
+	key := base.ID + " " + asked
 	known := func() (account, bool) {
 		i.mu.Lock()
 		defer i.mu.Unlock()
-		user, ok := i.accounts[base.ID]
+		user, ok := i.accounts[key]
 		return user, ok
 	}
 	if user, ok := known(); ok {
 		return user, nil
 	}
-	err := i.share(ctx, "account "+base.ID, func(ctx context.Context) error {
-		user, err := readAccount(ctx, i.docker, base)
+	err := i.share(ctx, "account "+key, func(ctx context.Context) error {
+		user, err := readAccount(ctx, i.docker, base, asked)
 		if err == nil {
 			i.mu.Lock()
 			defer i.mu.Unlock()
-			i.accounts[base.ID] = user
+			i.accounts[key] = user
 		}
 		return err
 	})

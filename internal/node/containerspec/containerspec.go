@@ -72,7 +72,7 @@ const minShares, maxShares = 2, 1 << 18
 func confinement(p Plan, o orders.Orders) *container.HostConfig {
 	limits := p.Spec.Limits
 	host := &container.HostConfig{
-		Runtime: p.Runtime, CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		Runtime: p.Runtime, CapDrop: []string{"ALL"}, CapAdd: p.Image.Capabilities(), SecurityOpt: []string{"no-new-privileges"},
 		ReadonlyRootfs: limits.DiskBytes == 0, Tmpfs: map[string]string{},
 		// Whatever the daemon's defaults are.
 		Init: new(false), IpcMode: container.IPCModePrivate,

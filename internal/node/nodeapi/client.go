@@ -39,7 +39,11 @@ type Client struct {
 
 // PrepareImage makes an image ready. The error is a *sandbox.Failure if it never will be.
 func (c Client) PrepareImage(ctx context.Context, req ImageRequest) (Image, error) {
-	return call[Image](ctx, c, "/v1/images", req)
+	image, err := call[Image](ctx, c, "/v1/images", req)
+	if err == nil && !image.RunsAs(req.User) {
+		return Image{}, sandbox.Fail(sandbox.StartFailed, "The node's agent is too old for a profile's user. Upgrade it.")
+	}
+	return image, err
 }
 
 // Stats measures a running sandbox.

@@ -36,7 +36,7 @@ type Demand struct {
 // DemandOf fails with a *sandbox.Failure if no node could be asked for such a sandbox.
 func DemandOf(spec sandbox.Spec, runtimes *config.Runtimes) (Demand, error) {
 	class, err := runtimes.RuntimeClassFor(spec.RuntimeClass, spec.GPU)
-	if err != nil {
+	if err = cmp.Or(err, config.CheckUser(spec.User, class)); err != nil {
 		return Demand{}, sandbox.Fail(sandbox.StartFailed, "The profile's %v.", err)
 	}
 	limits := spec.Limits

@@ -28,12 +28,13 @@ type ImageRequest struct {
 	Writable bool   `json:"writable"` // the user must own the files in WorkDir
 	Pull     bool   `json:"pull"`     // fetch the image if it is absent
 
-	NoVolumes bool `json:"noVolumes,omitempty"`
+	NoVolumes bool   `json:"noVolumes,omitempty"`
+	User      string `json:"user,omitempty"` // as a Spec has it
 }
 
 // ImageFor is the request for the image that an agent itself starts a sandbox from.
 func ImageFor(spec sandbox.Spec) ImageRequest {
-	return ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir, Writable: spec.Limits.DiskBytes > 0, NoVolumes: true}
+	return ImageRequest{Name: spec.Image, WorkDir: spec.WorkDir, User: spec.User, Writable: spec.Limits.DiskBytes > 0, NoVolumes: true}
 }
 
 // A HealthRequest names the images that a node should have.

@@ -33,6 +33,7 @@ type Result struct {
 	Node    string `json:"node,omitempty"`
 	Runtime string `json:"runtimeClass,omitempty"` // if a profile names one
 	Spot    bool   `json:"spot,omitempty"`
+	Root    bool   `json:"root,omitempty"`
 	Status  Status `json:"status"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix,omitempty"`
@@ -45,6 +46,9 @@ type Result struct {
 func (r Result) String() string {
 	if r.Runtime != "" {
 		r.Check += " (" + r.Runtime + ")"
+	}
+	if r.Root {
+		r.Check += " as root"
 	}
 	return fmt.Sprintf("%s  %-9s  %s", strings.ToUpper(string(r.Status)), label(r.Check, r.Node), r.Detail)
 }
@@ -167,7 +171,7 @@ func (t target) examine(ctx context.Context, hub *api.Client, results chan<- Res
 }
 
 func result(check string, where setting, detail string, err error) Result {
-	r := Result{Check: check, Node: where.node, Runtime: where.runtimeClass, Spot: where.spot, Status: Passed, Detail: detail}
+	r := Result{Check: check, Node: where.node, Runtime: where.runtimeClass, Spot: where.spot, Root: where.root, Status: Passed, Detail: detail}
 	if found, ok := errors.AsType[*finding](err); ok {
 		r.Status, r.Detail, r.Fix = found.status, found.detail, found.fix
 	} else if err != nil {

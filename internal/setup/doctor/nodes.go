@@ -14,10 +14,10 @@ import (
 
 const nodeCheck = "node"
 
-// A setting is what decides where a sandbox runs.
+// A setting is what decides where a sandbox runs, and with what rights.
 type setting struct {
 	runtimeClass string // "" for the hub's default
-	spot         bool
+	spot, root   bool
 	node         string // "" for the hub's choice
 }
 
@@ -25,7 +25,7 @@ type setting struct {
 func settings(profiles []api.Profile) []setting {
 	var all []setting
 	for _, p := range profiles {
-		s := setting{spot: p.Spot != nil && *p.Spot}
+		s := setting{spot: p.Spot != nil && *p.Spot, root: p.User != nil && *p.User == sandbox.Root}
 		if p.RuntimeClass != nil {
 			s.runtimeClass = *p.RuntimeClass
 		}
@@ -89,7 +89,7 @@ func findTargets(ctx context.Context, hub *api.Client, used []setting, only stri
 func settingsOn(n api.Node, used []setting) []setting {
 	var own, borrowed []setting
 	for _, s := range used {
-		here := setting{runtimeClass: s.runtimeClass, spot: n.Spot, node: n.Name}
+		here := setting{runtimeClass: s.runtimeClass, spot: n.Spot, root: s.root, node: n.Name}
 		switch has := slices.Contains(n.Runtimes, s.runtimeClass) || (s.runtimeClass == "" && !n.LacksDefaultRuntime); {
 		case has && s.spot == n.Spot:
 			own = append(own, here)

@@ -77,6 +77,9 @@ func (v *visit) profile(r role) api.ProfileSpec {
 		CPUReserve: new("10m"), Memory: new(strconv.Itoa(memoryLimit)),
 		App: &api.App{Command: []string{"/sandhub", "probe"}, StripPrefix: new(true)},
 	}
+	if v.root {
+		spec.User = new(sandbox.Root)
+	}
 	if v.node != "" {
 		spec.Env = map[string]string{sandbox.ProbeNodeVariable: v.node}
 	}

@@ -24,6 +24,9 @@ var (
 	// Runtimes are the classes to test. The server of e2e/vm has others than the testbed.
 	Runtimes = strings.Split(cmp.Or(os.Getenv("TESTBED_RUNTIMES"), "gvisor,runc"), ",")
 
+	// User is that of every Spec.
+	User = os.Getenv("TESTBED_USER")
+
 	// Slowness multiplies every timeout, for that server.
 	Slowness, _ = strconv.Atoi(cmp.Or(os.Getenv("TESTBED_SLOWNESS"), "1"))
 
@@ -43,7 +46,7 @@ func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 // Spec describes a new, small sandbox of the testbed's image.
 func Spec(class string, command ...string) sandbox.Spec {
 	return sandbox.Spec{
-		ID: NewID(), Image: "testbed/busybox:1", RuntimeClass: class, Command: command,
+		ID: NewID(), Image: "testbed/busybox:1", RuntimeClass: class, User: User, Command: command,
 		Limits: sandbox.Limits{MilliCPU: 700, MilliCPUReserve: 20, MemoryBytes: 160 << 20, Pids: 300},
 	}
 }
