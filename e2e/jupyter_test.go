@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/internal/testkit/hubtest"
 	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
@@ -48,6 +49,24 @@ func useJupyterLab(t *testing.T, hub *rig.Hub) {
 func TestJupyterLabRunsUnmodifiedUnderDev(t *testing.T) {
 	env := append([]string{rig.WithPython}, rig.Secrets...)
 	useJupyterLab(t, rig.Dev(t, env, append([]string{"--", "jupyterhub-singleuser"}, jupyterFlags...)...))
+}
+
+func TestAForgottenJupyterLabTabGoesIdle(t *testing.T) {
+	hub, tab := rig.Local(t, ""), rig.Chromium(t)
+	// It reports its activity every few seconds, and its page polls every ten.
+	offer(t, hub, "class", api.ProfileSpec{
+		IdleTimeout: new(25.0), Env: map[string]string{"JUPYTERHUB_ACTIVITY_INTERVAL": "2"},
+		App: &api.App{Command: append([]string{"jupyterhub-singleuser"}, jupyterFlags...), StartPath: new("/lab")},
+	}, api.WorkshopSpec{})
+	tab.Join(hub.URL, "class")
+	tab.Press(`.jp-LauncherCard[data-category="Notebook"]`)
+	tab.Await("Idle")
+	rig.Eventually(t, func() error {
+		if s := hub.Sandboxes()[0]; s.Reason == nil || s.Reason.Cause != "idle" {
+			return fmt.Errorf("got %+v", s)
+		}
+		return nil
+	})
 }
 
 func TestJupyterLabRunsUnmodifiedOnNomadWithNoEgress(t *testing.T) {

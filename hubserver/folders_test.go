@@ -3,24 +3,32 @@ package hubserver_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/sandhub/sandhub/internal/inner"
+	"github.com/sandhub/sandhub/internal/inner/agent"
 	"github.com/sandhub/sandhub/internal/runner/memory"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
 // folders gives each sandbox of the in-memory runner a real folder, and runs real commands
-// there, never as root. Its kernels listen, and hang up.
+// there, never as root. Its kernels listen, and hang up. It has no inner agent, as in the first release, until withInner.
 type folders struct {
 	*memory.Runner
 	root string
 	away atomic.Bool // the node's agent is
+
+	hasInner bool
+	tokens   sync.Map // of the agents that have been started
 }
 
 const nobody = 65534
@@ -47,12 +55,38 @@ func (r *folders) replaceTar(t *testing.T, script string) {
 	must(t, os.WriteFile(r.root+"/bin/tar", []byte("#!/bin/sh\nreal="+found+"\n"+script), 0o755))
 }
 
-func (r *folders) Dial(ctx context.Context, id string, _ int) (net.Conn, error) {
+func (r *folders) Dial(ctx context.Context, id string, port int) (net.Conn, error) {
 	if _, err := r.Stats(ctx, id); err != nil {
 		return nil, err
+	} else if port == inner.Port {
+		return r.dialInner(id)
 	}
 	ours, theirs := net.Pipe()
 	return ours, theirs.Close()
+}
+
+// withInner gives sandboxes an agent in this process, and takes their tar away.
+func (r *folders) withInner(t *testing.T) {
+	r.hasInner = true
+	r.replaceTar(t, "exit 127")
+}
+
+func (r *folders) dialInner(id string) (net.Conn, error) {
+	token, started := r.tokens.Load(id)
+	if !started || r.away.Load() {
+		return nil, syscall.ECONNREFUSED
+	}
+	ours, theirs := net.Pipe()
+	go (&agent.Agent{Token: token.(string), WorkDir: r.folder(id)}).Serve(oneListener{&oneConn{Conn: theirs, closed: make(chan struct{})}})
+	return ours, nil
+}
+
+func (r *folders) folder(id string) string {
+	dir := filepath.Join(r.root, id)
+	if _ = os.Mkdir(dir, 0o755); os.Getuid() == 0 {
+		_ = os.Chown(dir, nobody, nobody)
+	}
+	return dir
 }
 
 func (r *folders) Output(ctx context.Context, id string) ([]byte, error) {
@@ -68,12 +102,18 @@ func (r *folders) Exec(ctx context.Context, id string, c sandbox.Command) (int, 
 	} else if _, err := r.Stats(ctx, id); err != nil {
 		return 0, err
 	}
+	if c.Args[0] == inner.Program && !r.hasInner {
+		return 127, nil
+	} else if c.Args[0] == inner.Program {
+		token, _ := io.ReadAll(c.Stdin)
+		r.tokens.Store(id, strings.TrimSpace(string(token)))
+		_, err := io.WriteString(c.Stdout, inner.Greeting)
+		return 0, err
+	}
 	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `exec "$@"`, "sh"}, c.Args...)...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = filepath.Join(r.root, id), c.Stdin, c.Stdout, c.Stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.folder(id), c.Stdin, c.Stdout, c.Stderr
 	cmd.Env = []string{"PATH=" + r.root + "/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
-	_ = os.Mkdir(cmd.Dir, 0o755)
 	if os.Getuid() == 0 {
-		_ = os.Chown(cmd.Dir, nobody, nobody)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
 	err := cmd.Run()

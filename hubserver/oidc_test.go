@@ -42,10 +42,15 @@ func TestSigningInWithOIDC(t *testing.T) {
 	laptop.Post("/hub/login", signIn).Expect(t, 200, `value="staff"`)
 	own := laptop.Post("/hub/join", url.Values{"profile": {"staff"}}).Expect(t, 200, "Terminal").URL.Path
 	h.Restart()
+	open, _ := dialSocket(t, laptop, h.URL+own+"terminal", h.URL)
+	expectEcho(t, open)
 	if again := browser("grace", "staff").Post("/hub/login", signIn).Expect(t, 200, "Terminal").URL.Path; again != own || !strings.HasPrefix(own, "/user/guest-") {
 		t.Errorf("the same person got %s and %s", own, again)
 	}
 	laptop.Do("GET", own, "").Expect(t, 401)
+	if _, _, err := open.Read(t.Context()); err == nil {
+		t.Error("the earlier browser keeps its terminal")
+	}
 
 	student := browser("alan")
 	student.Post("/hub/login", signIn).Expect(t, 200, "Choose")

@@ -96,8 +96,22 @@ func TestAWorkspaceIsReplacedOnlyByAWholeCopy(t *testing.T) {
 	}
 }
 
+func TestAWorkspaceNeedsNoTarAndOpensACopyThatTarMade(t *testing.T) {
+	onWorkbench(t, func(t *testing.T, w workbench) {
+		w.stop()
+		w.withInner(t)
+		w.start()
+		w.sh(t, "[ -e old ]; mkdir d; echo 3 >d/f; ln -s d/f link; chmod 0 d/f d; dd of=big bs=1048576 seek=9000 count=0 2>/dev/null")
+		expectUnsaved(t, w.stop(), "big: larger than")
+		w.start()
+		w.sh(t, "ls -d d link old >/dev/null; [ ! -e big ]")
+		expectUnsaved(t, w.stop(), "")
+	})
+}
+
 func TestAWorkspaceWaitsForItsNodeThroughARestartOfTheHub(t *testing.T) {
 	onWorkbench(t, func(t *testing.T, w workbench) {
+		w.withInner(t)
 		w.sh(t, "touch new")
 		w.away.Store(true)
 		if n := w.stop(); !n.Copy.Saving {

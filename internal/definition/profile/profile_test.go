@@ -57,6 +57,9 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		`{"gpu_type": "nvidia-l4"}`:           `Write gpu = 1 too.`,
 		`{"egress": ["https://a.example/"]}`:  `egress "https://a.example/" is a URL. Write "a.example".`,
 		`{"hidden": ["gpuType"]}`:             `Write "gpu_type".`,
+		`{"tools": ["shell"]}`:                `"shell" is not a tool. Write any of terminal, ports, files.`,
+		`{"user": "ada"}`:                     `Write "root", or a user's number`,
+		`{"user": -1}`:                        `Write "root", or a user's number`,
 		`{"pids": 1.5}`:                       `Write a whole number`,
 	} {
 		if _, err := Parse("small", input(t, text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -88,6 +91,10 @@ func TestOtherSpellingsShareAVersion(t *testing.T) {
 		`{"egress": ["a.org", "10.0.0.1"]}`:   `{"egress": ["10.0.0.1/32", "A.org."]}`,
 		`{"gpu": 1, "gpu_type": "NVIDIA L4"}`: `{"gpu": 1, "gpu_type": "nvidia-l4"}`,
 		`{"pids": 64}`:                        `{"pids": 64, "warm_pool_size": 3, "allowed_groups": ["a"], "hidden": ["cpu"]}`,
+		`{"user": "root"}`:                    `{"user": 0}`,
+		`{"user": " Root "}`:                  `{"user": "root"}`,
+		`{"user": 1000}`:                      `{"user": "01000"}`,
+		`{"pids": 99}`:                        `{"pids": 99, "tools": ["Ports", " files", "terminal", "files"]}`,
 		`{"cpu": 0.5}`:                        `{"cpu": "500m", "cpu_reserve": "0.5"}`,
 		`{}`:                                  `{"cpu": 1, "pids": 512, "gpu": 0, "egress": ["None"], "env": {}, "spot": false, "disk": null}`,
 		`{"image": "busybox"}`:                `{"image": "library/busybox:latest"}`,

@@ -15,7 +15,10 @@ import (
 	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
-func init() { _ = flag.Set("rapid.seed", "1") }
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	hasInner = func() bool { return true }
+}
 
 var someOrders = orders.Orders{
 	MilliCPU: 700, MemoryBytes: 4096, Command: []string{"app", "${x}"},
@@ -48,7 +51,8 @@ func TestEdit(t *testing.T) {
 	    {"destination": "/etc/hosts", "type": "bind", "options": ["rbind", "ro"]},
 	    {"destination": "/etc/resolv.conf", "source": "/bundle/sandhub-resolv.conf", "type": "bind", "options": ["ro"]},
 	    {"destination": "/dev/shm", "type": "tmpfs", "options": ["noexec"]},
-	    {"destination": "/work", "type": "tmpfs", "options": ["nosuid", "uid=7", "gid=8"]}]}`
+	    {"destination": "/work", "type": "tmpfs", "options": ["nosuid", "uid=7", "gid=8"]},
+	    {"destination": "/opt/sandhub-inner", "source": "/var/lib/sandhub-node/sandhub-inner", "type": "bind", "options": ["bind", "ro", "nosuid", "nodev"]}]}`
 	var gotTree, wantTree any
 	if json.Unmarshal(got, &gotTree) != nil || json.Unmarshal([]byte(want), &wantTree) != nil || !reflect.DeepEqual(gotTree, wantTree) {
 		t.Errorf("got %s", got)

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
@@ -24,9 +24,11 @@ import (
 type Tab struct {
 	t   testing.TB
 	ctx context.Context
+
+	declining atomic.Pointer[chan string]
 }
 
-// Chromium starts a browser, which says yes to every dialog.
+// Chromium starts a browser, which says yes to every dialog, but for Decline.
 func Chromium(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 	t.Helper()
 	opts := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WindowSize(1100, 860),
@@ -43,15 +45,34 @@ func Chromium(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 		closeTab()
 		stop()
 	})
-	dialogs := chromedp.Events(ctx, page.JavascriptDialogOpening)
+	tab, dialogs := &Tab{t: t, ctx: ctx}, chromedp.Events(ctx, page.JavascriptDialogOpening)
 	go func() {
-		for _, err := range dialogs {
-			if err == nil {
-				_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		for dialog, err := range dialogs {
+			if err != nil {
+				continue
+			}
+			asked := tab.declining.Swap(nil)
+			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: asked == nil})
+			if asked != nil {
+				*asked <- dialog.Message
 			}
 		}
 	}()
-	return &Tab{t: t, ctx: ctx}
+	return tab
+}
+
+// NewTab opens a URL in another tab of the same browser.
+func (tab *Tab) NewTab(url string) *Tab {
+	tab.t.Helper()
+	ctx, closeTab := chromedp.NewContext(tab.ctx)
+	tab.t.Cleanup(closeTab)
+	if err := chromedp.Do(ctx); err != nil {
+		tab.t.Fatal(err)
+	}
+	other := &Tab{t: tab.t, ctx: ctx}
+	other.Front()
+	other.Open(url)
+	return other
 }
 
 // Popup returns the tab that open makes the browser open.
@@ -84,10 +105,7 @@ func (tab *Tab) Popup(open func()) *Tab {
 // Front brings the tab in front of the others.
 func (tab *Tab) Front() {
 	tab.t.Helper()
-	tab.Do(chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
-		_, err := cdp.Call(ctx, t, page.BringToFront, cdp.Empty{})
-		return err
-	}))
+	send(tab, page.BringToFront, cdp.Empty{})
 }
 
 // Do runs steps in the tab.
@@ -105,27 +123,6 @@ func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 func (tab *Tab) Open(url string) {
 	tab.t.Helper()
 	tab.Do(chromedp.Navigate(url))
-}
-
-// Enter types text where the focus is, and presses Enter with the modifiers.
-// It avoids chromedp.KeyEvent, whose keys xterm.js takes twice.
-func (tab *Tab) Enter(text string, modifiers ...chromedp.Modifier) {
-	tab.t.Helper()
-	press := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "Enter", Code: "Enter", WindowsVirtualKeyCode: 13, Text: "\r"}
-	for _, modifier := range modifiers {
-		press.Modifiers |= int64(modifier)
-	}
-	tab.Do(chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
-		if _, err := cdp.Call(ctx, t, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
-			return err
-		}
-		if _, err := cdp.Call(ctx, t, input.DispatchKeyEvent, press); err != nil {
-			return err
-		}
-		press.Type, press.Text = input.DispatchKeyEventTypeKeyUp, ""
-		_, err := cdp.Call(ctx, t, input.DispatchKeyEvent, press)
-		return err
-	}))
 }
 
 // Click clicks the element that a CSS selector names.

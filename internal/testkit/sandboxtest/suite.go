@@ -62,6 +62,7 @@ var checks = []struct {
 	{"CommandMissing", testCommandMissing, []Ability{Commands}},
 	{"Exec", testExec, []Ability{Commands}},
 	{"Terminal", testTerminal, []Ability{Commands}},
+	{"Inner", testInner, []Ability{Commands}},
 	{"TextIsUnchanged", testTextIsUnchanged, []Ability{Commands}},
 	{"Stats", testStats, []Ability{Commands}},
 	{"OutputIsBounded", testOutputIsBounded, []Ability{Commands}},
