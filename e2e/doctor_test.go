@@ -73,8 +73,8 @@ func labWith(fields string) string {
 	return fmt.Sprintf("profile \"lab\" {\nimage = %q\n%s\n}\nworkshop \"intro\" { profiles = [\"lab\"] }\n", rig.Image, fields)
 }
 
-func TestTheDoctorPassesASoundHubAndLeavesNothing(t *testing.T) {
-	hub := rig.OnNomad(t, labWith(""))
+func TestTheDoctorPassesASoundHubAsRootAndLeavesNothing(t *testing.T) {
+	hub := rig.OnNomad(t, labWith(`user = "root"`))
 	// As with a hub and a node that are yet to be upgraded: the one lists no nodes, and the other's probe lacks an attempt.
 	older := strings.NewReplacer("/api/nodes", "/api/unknown", "/free", "/unknown")
 	results := runDoctor(t, meddle(t, hub, func(*api.ProfileSpec) {}, func(r *http.Request) { r.URL.Path = older.Replace(r.URL.Path) }))
@@ -82,6 +82,9 @@ func TestTheDoctorPassesASoundHubAndLeavesNothing(t *testing.T) {
 		expectResult(t, r, doctor.Passed)
 	}
 	expectResult(t, results["capacity"], doctor.Passed, "seats fit")
+	if !results["limits"].Root {
+		t.Errorf("got %+v", results["limits"])
+	}
 	profiles, _ := hub.API.Profiles(t.Context())
 	if jobs := rig.Run(t, "nomad", "job", "status"); len(profiles) != 1 || len(hub.Sandboxes()) != 0 || strings.Contains(jobs, "sandhub-") {
 		t.Errorf("left behind: %+v %+v %s", profiles, hub.Sandboxes(), jobs)

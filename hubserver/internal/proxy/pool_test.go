@@ -71,7 +71,7 @@ func TestEachKindOfAnswerEndsWhereItShould(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				app := &scriptedApp{answer: c.answer, hangUp: c.hangUp}
-				via := newTransport(t.Context(), app.dial)
+				via := newTransport(t.Context(), app.dial, maxIdle)
 				for _, pause := range []time.Duration{0, watchAfter, time.Second, 0} {
 					if got, err := fetch(t.Context(), via, c.method); got != c.want || !errors.Is(err, c.err) {
 						t.Errorf("got %q, %v", got, err)
@@ -94,7 +94,7 @@ func TestAnIdleConnectionThatStirsIsDropped(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				app := &scriptedApp{answer: okAnswer}
-				via := newTransport(t.Context(), app.dial)
+				via := newTransport(t.Context(), app.dial, maxIdle)
 				for i := range 3 {
 					if got, err := fetch(t.Context(), via, "GET"); got != "ok" {
 						t.Fatalf("got %q, %v", got, err)
@@ -112,7 +112,7 @@ func TestAnIdleConnectionThatStirsIsDropped(t *testing.T) {
 func TestGivingUpOnAWatchedConnectionSendsNothingAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		app := &scriptedApp{answer: okAnswer}
-		via := newTransport(t.Context(), app.dial)
+		via := newTransport(t.Context(), app.dial, maxIdle)
 		_, _ = fetch(t.Context(), via, "GET")
 		time.Sleep(time.Second)
 		app.answer = ""
