@@ -51,7 +51,7 @@ func TestWithASandboxDomainEachPortHasItsOwnOrigin(t *testing.T) {
 		origin, seat := "https://3000-"+b.Seat()+".boxes.example.org", "https://"+b.Seat()+".boxes.example.org"
 		h.Browser().Open(origin+"/").Expect(t, 200, "Workshop key")
 		for _, link := range []string{origin + "/hub/home?x", toolsOf(b) + "port/3000/hub/home?x"} {
-			if page := b.Open(link).Expect(t, 200, "GET /hub/home?x localhost:3000"); page.URL.String() != origin+"/hub/home?x" || strings.Contains(page.Body, "andhub") {
+			if page := b.Open(link).Expect(t, 200, "GET /hub/home?x localhost:3000"); page.URL.String() != origin+"/hub/home?x" || strings.Contains(page.Body, "Cookie") {
 				t.Errorf("landed on %s:\n%s", page.URL, page.Body)
 			}
 		}

@@ -45,6 +45,11 @@ func tools(written, value *[]Tool, app **wire.App) kind {
 			*value = fallback()
 		}
 	}
-	k.settings = func(field string) []Setting { return setting(field, formatSet(*value), formatSet(fallback())) }
+	k.settings = func(field string) []Setting {
+		if formatSet(*value) == formatSet(fallback()) { // or a change of the app would be told twice
+			return setting(field, "", "")
+		}
+		return setting(field, formatSet(*value), "")
+	}
 	return k
 }

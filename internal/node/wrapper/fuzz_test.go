@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/sandhub/sandhub/internal/node/orders"
 )
 
 // An image has a say in the mounts, through its volumes.
@@ -29,7 +31,8 @@ func FuzzMounts(f *testing.F) {
 			kind, _ := get[string](mount, "type")
 			options, _ := get[[]string](mount, "options")
 			has := func(option string) bool { return slices.Contains(options, option) }
-			if (kind == "bind" || has("bind") || has("rbind")) && (!slices.Contains(dockerFiles, target) || !has("ro") || has("rw")) {
+			source, _ := get[string](mount, "source")
+			if (kind == "bind" || has("bind") || has("rbind")) && ((!slices.Contains(dockerFiles, target) && source != orders.InnerSource) || !has("ro") || has("rw")) {
 				t.Errorf("%s is bound from the host, with %q", target, options)
 			}
 		}

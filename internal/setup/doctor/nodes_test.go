@@ -32,7 +32,7 @@ func TestEachNodeIsCheckedFailedOrSkipped(t *testing.T) {
 			got = append(got, r.Node+" "+string(r.Status))
 		}
 	}
-	want := []string{"[{ false plain}]", "[{gvisor true spot}]", "[{gvisor false gpu}]", "odd skip", "a fail", "b fail", "c fail", "d skip", "e skip", "f skip"}
+	want := []string{"[{ false false plain}]", "[{gvisor true false spot}]", "[{gvisor false false gpu}]", "odd skip", "a fail", "b fail", "c fail", "d skip", "e skip", "f skip"}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
