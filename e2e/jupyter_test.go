@@ -54,7 +54,7 @@ func TestJupyterLabRunsUnmodifiedUnderDev(t *testing.T) {
 func TestAForgottenJupyterLabTabGoesIdle(t *testing.T) {
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
 	// It reports its activity every few seconds, and its page polls every ten.
-	offer(t, hub, "class", api.ProfileSpec{
+	defineWorkshop(t, hub, "class", api.ProfileSpec{
 		IdleTimeout: new(25.0), Env: map[string]string{"JUPYTERHUB_ACTIVITY_INTERVAL": "2"},
 		App: &api.App{Command: append([]string{"jupyterhub-singleuser"}, jupyterFlags...), StartPath: new("/lab")},
 	}, api.WorkshopSpec{})

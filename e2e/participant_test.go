@@ -16,8 +16,8 @@ import (
 	"github.com/sandhub/sandhub/internal/testkit/rig"
 )
 
-// offer defines a workshop that is named for its key, with a plain profile of that name unless it lists others.
-func offer(t *testing.T, hub *rig.Hub, key string, p api.ProfileSpec, w api.WorkshopSpec) {
+// defineWorkshop makes one that is named for its key, with a plain profile of that name unless it lists others.
+func defineWorkshop(t *testing.T, hub *rig.Hub, key string, p api.ProfileSpec, w api.WorkshopSpec) {
 	t.Helper()
 	if w.Key = &key; w.Profiles == nil {
 		w.Profiles = []string{key}
@@ -37,7 +37,7 @@ func expectNoText(t *testing.T, tab *rig.Tab, unwanted string) {
 
 func TestLogoutLeavesNothingForTheNextPerson(t *testing.T) {
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
-	offer(t, hub, "class", api.ProfileSpec{Tools: []string{"terminal"}, App: &api.App{
+	defineWorkshop(t, hub, "class", api.ProfileSpec{Tools: []string{"terminal"}, App: &api.App{
 		Command: []string{"sh", "-c", "echo an app >index.html; exec busybox httpd -f -p 127.0.0.1:{port}"}, StripPrefix: new(true),
 	}}, api.WorkshopSpec{})
 	const stored = `indexedDB.databases().then(all => "<" + (localStorage.note ?? "") + (document.cookie.match(/note=\w+/) ?? "") + all.map(db => db.name) + ">")`
@@ -68,7 +68,7 @@ func TestLogoutLeavesNothingForTheNextPerson(t *testing.T) {
 
 func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
-	offer(t, hub, "class", api.ProfileSpec{IdleTimeout: new(12.0)}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "class", api.ProfileSpec{IdleTimeout: new(12.0)}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "class")
 	tab.Shell("echo mine$((1+1))", "mine2")
 	tab.Await("Unless you use it")
@@ -80,7 +80,7 @@ func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 	tab.Await("mine2")
 	expectNoText(t, tab, "shell has exited")
 	tab.CheckLayout("desk-ended")
-	offer(t, hub, "class", api.ProfileSpec{IdleTimeout: new(9000.0)}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "class", api.ProfileSpec{IdleTimeout: new(9000.0)}, api.WorkshopSpec{})
 	tab.Click("#again button")
 	tab.AwaitScript("ended.hidden", "true")
 	tab.Shell("echo $((6*7))", "42")
@@ -92,11 +92,11 @@ func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
 	closeIn := func(d time.Duration) {
-		offer(t, hub, "morning", api.ProfileSpec{}, api.WorkshopSpec{ClosesAt: new(time.Now().Add(d))})
+		defineWorkshop(t, hub, "morning", api.ProfileSpec{}, api.WorkshopSpec{ClosesAt: new(time.Now().Add(d))})
 	}
-	offer(t, hub, "morning", api.ProfileSpec{}, api.WorkshopSpec{})
-	offer(t, hub, "noon", api.ProfileSpec{}, api.WorkshopSpec{})
-	offer(t, hub, "evening", api.ProfileSpec{}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "morning", api.ProfileSpec{}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "noon", api.ProfileSpec{}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "evening", api.ProfileSpec{}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "morning")
 	tab.Shell("echo $((6*7))", "42")
 	closeIn(9*time.Minute + 50*time.Second)
@@ -125,7 +125,7 @@ func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 
 func TestNobodyLosesTheirPlaceByACrashOrByLookingAtTheirSeat(t *testing.T) {
 	hub, crashed, waiting := rig.Local(t, ""), rig.Chromium(t), rig.Chromium(t)
-	offer(t, hub, "class", api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
+	defineWorkshop(t, hub, "class", api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
 	crashed.Join(hub.URL, "class")
 	crashed.Shell("echo $((6*7))", "42")
 	waiting.Join(hub.URL, "class")
@@ -192,7 +192,7 @@ func TestWithAnAccountLogoutAsksAndAnEarlierBrowserIsShutOut(t *testing.T) {
 func TestTheWayInForgetsNothing(t *testing.T) {
 	hub, tab := rig.Local(t, "profile \"small\" {}\nprofile \"large\" {}"), rig.Chromium(t)
 	w := api.WorkshopSpec{Profiles: []string{"class", "small", "large"}, OpensAt: new(time.Now().Add(time.Hour))}
-	offer(t, hub, "class", api.ProfileSpec{}, w)
+	defineWorkshop(t, hub, "class", api.ProfileSpec{}, w)
 	tab.Join(hub.URL, "clas")
 	tab.Await("not the key")
 	tab.AwaitScript(`document.activeElement.selectionStart`, "4")
@@ -200,7 +200,7 @@ func TestTheWayInForgetsNothing(t *testing.T) {
 	tab.Await("has not opened yet")
 
 	w.OpensAt = new(time.Now().Add(6 * time.Second))
-	offer(t, hub, "class", api.ProfileSpec{}, w)
+	defineWorkshop(t, hub, "class", api.ProfileSpec{}, w)
 	tab.Open(hub.URL)
 	tab.Await("has not opened yet")
 	hub.Stop(syscall.SIGKILL)
@@ -210,7 +210,7 @@ func TestTheWayInForgetsNothing(t *testing.T) {
 	tab.Await("Choose your sandbox")
 
 	w.Profiles = w.Profiles[:2]
-	offer(t, hub, "class", api.ProfileSpec{}, w)
+	defineWorkshop(t, hub, "class", api.ProfileSpec{}, w)
 	tab.Click(`[value="large"]`)
 	tab.Await("not on offer any more")
 	tab.CheckLayout("choose-withdrawn")
