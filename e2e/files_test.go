@@ -84,5 +84,7 @@ func TestCpCopiesAsCpDoes(t *testing.T) {
 	if got, want := sh(`cd out; [ -x tool ]; find . -type f | sort; cat b`), "./b ./copy/run ./copy/sub/a ./data/run ./data/sub/a ./tool 1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+	expectText(t, sh(`mkdir private; ln -s "$PWD/private" out/sub; sandhub cp $seat:sub out || ls private | wc -l`), "escapes from parent 0")
+	expectText(t, sh(`sandhub exec $seat -- truncate -s 1T endless; sandhub cp --max-size 1Mi $seat:endless out || :`), "raise --max-size")
 	expectText(t, sh(`sandhub cp $seat:absent . || echo $?; sandhub cp run out || echo $?; sandhub cp --json run $seat:`), `no file "absent" 1`, "exactly one side", `{"to":"run"}`)
 }

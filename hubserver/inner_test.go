@@ -1,7 +1,10 @@
 package hubserver_test
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -162,6 +165,44 @@ func TestAnAgentCannotNameAFileOutsideAFolderOrLieAboutItsLength(t *testing.T) {
 			t.Errorf("got %+v", page)
 		}
 	})
+}
+
+func TestAnAgentsFloodOfSmallFramesIsPaced(t *testing.T) {
+	const frames = 3 * inner.MaxFrameRate
+	withAgent(t, twoWorkshops, func(_ string, _ inner.Request, conn net.Conn) {
+		out := reply(conn, inner.Reply{})
+		for range frames {
+			_ = out.Send(inner.Event{})
+		}
+		_ = out.SendData([]byte("positionend"))
+	}, func(t *testing.T, h *hubtest.Hub) {
+		b := h.Join()
+		conn, _ := dialSocket(t, b, h.URL+toolsOf(b)+"terminal", h.URL)
+		start := time.Now()
+		if _, got, err := conn.Read(t.Context()); string(got) != "end" || time.Since(start) < 2*time.Second {
+			t.Errorf("got %q, %v after %v", got, err, time.Since(start))
+		}
+		_ = conn.CloseNow()
+	})
+}
+
+func TestAnArchiveThatStallsOrIsSparseIsGivenUp(t *testing.T) {
+	var sparse bytes.Buffer
+	archive := tar.NewWriter(&sparse)
+	// archive/tar would leave out the real keys.
+	records := map[string]string{"GNU_sparse.size": "4611686018427387904", "GNU_sparse.numblocks": "1", "GNU_sparse.map": "0,0"}
+	must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: "../skipped", PAXRecords: records}), archive.Close()))
+	for _, content := range []string{"", strings.ReplaceAll(sparse.String(), "GNU_", "GNU.")} {
+		withAgent(t, twoWorkshops, func(_ string, _ inner.Request, conn net.Conn) {
+			_, _ = io.WriteString(reply(conn, inner.Reply{}), content)
+			_, _ = io.Copy(io.Discard, conn)
+		}, func(t *testing.T, h *hubtest.Hub) {
+			b, start := h.Join(), time.Now()
+			if b.Open("/hub/download").Expect(t, 502); time.Since(start) > time.Minute {
+				t.Errorf("it took %v", time.Since(start))
+			}
+		})
+	}
 }
 
 func TestASandboxWithNoInnerAgentKeepsItsTerminalAndIsToldOfTheRest(t *testing.T) {

@@ -91,3 +91,29 @@ func TestLogoutClearsTheBrowserButNoOtherSitesCookies(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnfinishedLoginIsNoTrap(t *testing.T) {
+	inBubble(t, hubtest.Options{Config: strings.Replace(twoWorkshops, `workshop "intro" { profiles = ["lab"] }`, "", 1)}, func(t *testing.T, h *hubtest.Hub) {
+		_, err := h.API.PutWorkshop(t.Context(), "intro", api.WorkshopSpec{Key: new("later"), Profiles: []string{"lab"}, OpensAt: new(time.Now().Add(time.Minute))})
+		must(t, err)
+		lockedOut, leaver, worker := h.Browser(), h.Browser(), h.Browser()
+		for _, b := range []*hubtest.Browser{leaver, worker} {
+			b.Login("next-door")
+			_, err = h.API.StopSandbox(t.Context(), h.Sandboxes()[len(h.Sandboxes())-1].ID)
+			must(t, err)
+		}
+		for _, b := range []*hubtest.Browser{lockedOut, leaver, worker} {
+			b.Login("later").Expect(t, 202, "not opened")
+		}
+		worker.Post("/hub/restart", nil).Expect(t, 200)
+		time.Sleep(2 * time.Minute)
+
+		leaver.Open("/hub/logout").Expect(t, 200, "You have left")
+		leaver.Open("/").Expect(t, 200, "Workshop key")
+		worker.Open("/hub/join").Expect(t, 200, "Joining another workshop leaves it")
+		worker.Do("GET", "/hub/watch?seat="+worker.Seat(), "").Expect(t, 200, "running")
+		worker.Do("GET", "/hub/watch?seat="+leaver.Seat(), "").Expect(t, 401)
+		h.Browser().Do("PUT", "/api/workshops/intro/lock", "", "Authorization", "Bearer "+hubtest.Token).Expect(t, 200)
+		lockedOut.Open("/").Expect(t, 403, `href="/hub/login?another"`)
+	})
+}

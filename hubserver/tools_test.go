@@ -55,7 +55,7 @@ func TestASessionOutlivesItsWebsocketAndTheHub(t *testing.T) {
 	must(t, typeLine(t, open("other"), `echo "<$kept>"`, "<>"))
 	conn = open("build")
 	must(t, typeLine(t, conn, `echo "<$kept>"`, "<42>"))
-	b.Do("GET", toolsOf(b)+"shells", "").Expect(t, 200, `{"name":"build","viewers":1},{"name":"other"`)
+	b.Do("GET", toolsOf(b)+"shells", "").Expect(t, 200, `{"name":"build"},{"name":"other"`)
 	if _, status := dialSocket(t, b, h.URL+toolsOf(b)+"terminal?session=a/b", h.URL); status != 400 {
 		t.Errorf("a name with a slash got %d", status)
 	}

@@ -2,16 +2,19 @@ package main
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"github.com/sandhub/sandhub/hubserver/api"
@@ -26,6 +29,7 @@ type copyReport struct {
 
 func cpCommand() *cobra.Command {
 	var o operator
+	var maxSize string
 	cmd := &cobra.Command{
 		Use: "cp SEAT:PATH LOCAL | LOCAL SEAT:PATH", Short: "Copy a file or a folder out of a sandbox, or into it", Args: cobra.ExactArgs(2),
 		Long: "Copy a file or a folder out of a sandbox, or into it, as its user. PATH is absolute, or within the working folder.\n" +
@@ -37,16 +41,22 @@ func cpCommand() *cobra.Command {
 			if (fromSeat == "") == (toSeat == "") {
 				return errors.New("exactly one side must be SEAT:PATH. Put ./ before a local name that has a colon")
 			}
+			most, err := units.RAMInBytes(strings.TrimSuffix(strings.TrimSpace(maxSize), "i"))
+			if err != nil {
+				return fmt.Errorf("--max-size %q is not a size such as 20Gi", maxSize)
+			}
 			s, err := o.find(cmd.Context(), fromSeat+toSeat)
 			if err != nil {
 				return err
 			}
-			transfer := copier{o.hub(), s}.copyIn
+			transfer := copier{o.hub(), s, most}.copyIn
 			if fromSeat != "" {
-				transfer = copier{o.hub(), s}.copyOut
+				transfer = copier{o.hub(), s, most}.copyOut
 			}
 			report, err := transfer(cmd.Context(), from, to)
-			if err == nil && o.asJSON {
+			if err != nil { // it may have a name of the sandbox's choosing
+				return errors.New(inner.Printable(err.Error(), 2000))
+			} else if o.asJSON {
 				err = printJSON(cmd, report)
 			}
 			if err == nil && report.Lacking != "" {
@@ -55,6 +65,7 @@ func cpCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&maxSize, "max-size", "10Gi", "the most to copy out, since a sandbox can send without end")
 	return o.addFlags(cmd)
 }
 
@@ -69,6 +80,7 @@ func splitPlace(place string) (seat, file string) {
 type copier struct {
 	hub     *api.Client
 	sandbox api.Sandbox
+	most    int64 // bytes to copy out
 }
 
 // nameInside returns what a copy is called inside a folder, which is "." if only its contents are meant.
@@ -87,16 +99,11 @@ func (c copier) copyOut(ctx context.Context, from, to string) (report copyReport
 	} else if !kind.Exists {
 		return report, fmt.Errorf("%s has no file %q", c.sandbox.Owner, from)
 	}
+	folder, name := to, "."
 	if info, err := os.Stat(to); (err == nil && info.IsDir()) || (!kind.Folder && strings.HasSuffix(to, "/")) {
-		name := nameInside(from)
-		if from == "" {
-			name = c.sandbox.Owner
-		}
-		to = filepath.Join(to, name)
-	}
-	folder, unpack := to, archive.Unpack
-	if !kind.Folder {
-		folder, unpack = filepath.Dir(to), func(root *os.Root, packed io.Reader) error { return unpackOne(root, filepath.Base(to), packed) }
+		name = nameInside(cmp.Or(from, c.sandbox.Owner))
+	} else if !kind.Folder {
+		folder, name = filepath.Dir(to), filepath.Base(to)
 	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return report, err
@@ -106,12 +113,34 @@ func (c copier) copyOut(ctx context.Context, from, to string) (report copyReport
 		return report, err
 	}
 	defer root.Close()
-	report.To = to
+	unpack := unpackOne
+	if kind.Folder {
+		unpack = unpackFolder
+	}
+	report.To = filepath.Join(folder, name)
 	err = pipe(func(packed io.Writer) (err error) {
 		report.Lacking, err = c.hub.CopyOut(ctx, c.sandbox.ID, from, packed)
 		return err
-	}, func(packed io.Reader) error { return unpack(root, packed) })
+	}, func(packed io.Reader) error {
+		return unpack(root, name, http.MaxBytesReader(nil, io.NopCloser(packed), c.most))
+	})
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = fmt.Errorf("stopped after %s; raise --max-size", units.BytesSize(float64(c.most)))
+	}
 	return report, err
+}
+
+// unpackFolder follows no link out of parent, such as one that an earlier copy left.
+func unpackFolder(parent *os.Root, name string, packed io.Reader) error {
+	if err := parent.MkdirAll(name, 0o755); err != nil {
+		return err
+	}
+	root, err := parent.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return archive.Unpack(root, packed)
 }
 
 func unpackOne(root *os.Root, name string, packed io.Reader) error {

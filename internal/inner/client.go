@@ -17,6 +17,7 @@ const patience = time.Minute
 type Client struct {
 	Dial  func(context.Context) (net.Conn, error)
 	Token string
+	Pace  func() // as Frames has it
 }
 
 // An exchange is a connection whose Request has been answered.
@@ -32,7 +33,7 @@ func (c Client) open(ctx context.Context, request Request) (*exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &exchange{conn: conn, frames: Frames{Conn: conn}, unbind: context.AfterFunc(ctx, func() { _ = conn.Close() })}
+	e := &exchange{conn: conn, frames: Frames{Conn: conn, Pace: c.Pace}, unbind: context.AfterFunc(ctx, func() { _ = conn.Close() })}
 	request.Token = c.Token
 	most := MaxMessage
 	if request.Op == OpList {
@@ -125,16 +126,25 @@ func (c Client) Remove(ctx context.Context, path string) error {
 // A Download is a file or an archive on its way out of a sandbox. It must be closed.
 type Download struct {
 	Stream
-	io.Closer
 	Size int64 // as Reply has it
+
+	e *exchange
 }
+
+func (d *Download) Read(p []byte) (int, error) {
+	_ = d.e.conn.SetReadDeadline(time.Now().Add(patience))
+	return d.Stream.Read(p)
+}
+
+// Close ends it, whole or not.
+func (d *Download) Close() error { return d.e.Close() }
 
 func (c Client) download(ctx context.Context, request Request) (*Download, error) {
 	e, err := c.open(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return &Download{Stream: Stream{Frames: &e.frames}, Closer: e, Size: max(e.reply.Size, 0)}, nil
+	return &Download{Stream: Stream{Frames: &e.frames}, e: e, Size: max(e.reply.Size, 0)}, nil
 }
 
 // Read fetches a file.

@@ -30,6 +30,7 @@ var ErrGarbled = errors.New("the inner agent's protocol was not kept to")
 // Frames reads and writes them on a connection. Writes may be concurrent. It never reads ahead.
 type Frames struct {
 	Conn io.ReadWriter
+	Pace func() // if set, is called for each frame that is read
 
 	header [headerSize]byte
 	in     []byte
@@ -76,6 +77,9 @@ func (f *Frames) Write(p []byte) (int, error) {
 func (f *Frames) Next(message any, most int) (data []byte, err error) {
 	if _, err := io.ReadFull(f.Conn, f.header[:]); err != nil {
 		return nil, unexpected(err)
+	}
+	if f.Pace != nil {
+		f.Pace()
 	}
 	kind, size := f.header[0], int64(binary.BigEndian.Uint32(f.header[1:]))
 	if kind == dataKind {

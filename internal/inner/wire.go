@@ -100,12 +100,14 @@ const (
 	MaxShells  = 16
 	MaxPorts   = 100
 	MaxEntries = 2000
+
+	// MaxFrameRate is how many frames the hub reads from one sandbox in a second.
+	MaxFrameRate = 5000
 )
 
 // A Shell lasts until it exits, or is hung up.
 type Shell struct {
-	Name    string `json:"name"`
-	Viewers int    `json:"viewers"`
+	Name string `json:"name"`
 }
 
 // A Viewer shows a shell, which is started if there is none of that name.

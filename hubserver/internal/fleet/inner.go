@@ -20,8 +20,9 @@ var ErrNoInner = errors.New("the sandbox has no inner agent")
 const (
 	innerStartTime = time.Minute
 
-	// innerRestTime is the least between two starts, each of which costs a node some work.
-	innerRestTime = time.Second
+	// Each start costs a node some work, so there is a rest between two. It doubles while they fail.
+	leastInnerRest = time.Second
+	mostInnerRest  = time.Minute
 )
 
 // An innerStart is one try to start the agent.
@@ -29,6 +30,7 @@ type innerStart struct {
 	done  chan struct{}
 	err   error
 	ended time.Time
+	rest  time.Duration // after it
 }
 
 type innerStarts struct {
@@ -38,7 +40,7 @@ type innerStarts struct {
 
 // Inner returns a client of the sandbox's inner agent, which starts that when it must.
 func (s *Sandbox) Inner() inner.Client {
-	return inner.Client{Dial: s.dialInner, Token: s.Token(innerKey)}
+	return inner.Client{Dial: s.dialInner, Token: s.Token(innerKey), Pace: func() { time.Sleep(s.frames.Reserve().Delay()) }}
 }
 
 // Prepare starts the inner agent of a sandbox that has not had one, while a page that will need it loads.
@@ -78,15 +80,17 @@ func (s *Sandbox) innerStartAfter(moment time.Time) *innerStart {
 	s.inner.mu.Lock()
 	defer s.inner.mu.Unlock()
 	var rest time.Duration
+	start := &innerStart{done: make(chan struct{}), rest: leastInnerRest}
 	if last := s.inner.last; last != nil {
 		if !isClosed(last.done) || last.ended.After(moment) {
 			return last
 		}
-		if rest = innerRestTime - time.Since(last.ended); rest > 0 && last.err != nil {
+		if rest = last.rest - time.Since(last.ended); rest > 0 && last.err != nil {
 			return last
+		} else if errors.Is(last.err, ErrNoInner) {
+			start.rest = min(2*last.rest, mostInnerRest)
 		}
 	}
-	start := &innerStart{done: make(chan struct{})}
 	s.inner.last = start
 	time.AfterFunc(rest, func() { s.startInner(start) })
 	return start
@@ -97,7 +101,9 @@ func (s *Sandbox) startInner(start *innerStart) {
 	var once sync.Once
 	finish := func(err error) {
 		once.Do(func() {
-			start.err, start.ended = err, time.Now()
+			if start.err, start.ended = err, time.Now(); !errors.Is(err, ErrNoInner) {
+				start.rest = leastInnerRest
+			}
 			close(start.done)
 		})
 	}

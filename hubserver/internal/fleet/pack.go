@@ -81,6 +81,8 @@ func newArchiveCopy(job Packing, to *tar.Writer, total int64) *archiveCopy {
 func (c *archiveCopy) add(entry *tar.Header, content io.Reader) error {
 	isFit := func(name string) bool { return filepath.IsLocal(name) && !IsCredential(path.Join(c.Path, name)) }
 	switch {
+	case isSparse(entry):
+		return fmt.Errorf("%w: it has a sparse file", errNotWhole)
 	case path.Clean(entry.Name) == "." || !isFit(entry.Name) || (entry.Typeflag == tar.TypeLink && !isFit(entry.Linkname)):
 		return nil
 	case entry.Typeflag == tar.TypeChar || entry.Typeflag == tar.TypeBlock:
@@ -99,6 +101,16 @@ func (c *archiveCopy) add(entry *tar.Header, content io.Reader) error {
 		_, err = io.Copy(c, content)
 	}
 	return err
+}
+
+// isSparse finds an entry whose reader would make up any number of zeros. Neither the agent nor a plain tar writes one.
+func isSparse(entry *tar.Header) bool {
+	for key := range entry.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return true
+		}
+	}
+	return entry.Typeflag == tar.TypeGNUSparse
 }
 
 func (c *archiveCopy) Write(p []byte) (int, error) {

@@ -9,11 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/sandhub/sandhub/hubserver/api"
 	"github.com/sandhub/sandhub/hubserver/internal/budget"
 	"github.com/sandhub/sandhub/hubserver/internal/cloud"
 	"github.com/sandhub/sandhub/hubserver/internal/store"
 	"github.com/sandhub/sandhub/internal/definition/profile"
+	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/sandbox"
 )
 
@@ -26,6 +29,7 @@ type Sandbox struct {
 
 	fleet    *Fleet
 	share    budget.Share
+	frames   *rate.Limiter // of its inner agent: the share lets small ones pass
 	ctx      context.Context
 	cancel   context.CancelFunc
 	admitted chan struct{} // closed when its turn has come
@@ -83,6 +87,7 @@ func (f *Fleet) newSandbox(record store.Sandbox, p *profile.Profile) *Sandbox {
 		ID: record.ID, Owner: record.Owner, Profile: p,
 		Prefix: f.Config.URL.Path + "/user/" + record.Owner + "/",
 		fleet:  f, share: f.bandwidth.Share(), saved: savedAs(record), admitted: make(chan struct{}), gone: make(chan struct{}),
+		frames: rate.NewLimiter(inner.MaxFrameRate, inner.MaxFrameRate),
 	}
 	s.ctx, s.cancel = context.WithCancel(f.ctx)
 	s.activity.open(record.ActiveAt)

@@ -68,7 +68,7 @@ func (all *Seats) Join(e Entrant, profileName string) (Login, error) {
 	login, err := first.result()
 	if err != nil {
 		all.forget(id, first)
-	} else if all.WithCookie(login.Cookie) == nil {
+	} else if held, _ := all.WithCookie(login.Cookie); held == nil {
 		all.forget(id, first)
 		return all.Join(e, profileName)
 	}

@@ -88,11 +88,14 @@ func (all *Seats) Named(name string) *Seat {
 }
 
 // WithCookie returns the seat that a cookie's value holds, or nil.
-func (all *Seats) WithCookie(value string) *Seat {
+func (all *Seats) WithCookie(value string) (*Seat, Tenure) {
 	hash := sha256.Sum256([]byte(value))
 	all.mu.RLock()
 	defer all.mu.RUnlock()
-	return all.byCookie[hash]
+	if held := all.byCookie[hash]; held != nil {
+		return held, held.tenure
+	}
+	return nil, Tenure{}
 }
 
 func (all *Seats) isFull(workshop string) bool {

@@ -50,12 +50,14 @@ func (s *Site) holderOf(r *http.Request) holder {
 	// A browser lists cookies with longer paths first, so the hub's own is last.
 	for _, value := range slices.Backward(s.seatCookie.Values(r)) {
 		if !strings.Contains(value, ".") {
-			if held := s.Seats.WithCookie(value); held != nil && host == "" {
-				return holder{Seat: held, tenure: held.Tenure()}
+			if held, tenure := s.Seats.WithCookie(value); held != nil && host == "" {
+				return holder{Seat: held, tenure: tenure}
 			}
 		} else if g, ok := auth.Unseal[grant](s.Signer, "grant@"+host, value); ok {
-			if held := s.Seats.Named(g.Seat); held != nil && (g.Visiting || g.Owner == held.Tenure().ID) {
-				return holder{held, g.Visiting, held.Tenure()}
+			if held := s.Seats.Named(g.Seat); held != nil {
+				if tenure := held.Tenure(); g.Visiting || g.Owner == tenure.ID {
+					return holder{held, g.Visiting, tenure}
+				}
 			}
 		}
 	}

@@ -23,12 +23,18 @@ type pendingLogin struct {
 
 	// Leaves names the seat that the browser gives up, once it has the new one.
 	Leaves string `json:"leaves,omitempty"`
+	Warned bool   `json:"warned,omitempty"` // that its files go with it
 
 	// Seal ties it to the workshop's key, so that changing the key voids it.
 	Seal string `json:"seal,omitempty"`
 }
 
-const passLife = 24 * time.Hour
+const (
+	passLife = 24 * time.Hour
+
+	// keyForm is the login page, even for a browser that has logged in.
+	keyForm = "/hub/login?another"
+)
 
 func (s *Site) keyFingerprint(w api.Workshop) string {
 	signed := s.Signer.Sign("key "+workshop.FoldKey(*w.Key), "")
@@ -74,7 +80,7 @@ func (s *Site) tryToJoin(w http.ResponseWriter, r *http.Request, found api.Works
 
 func (s *Site) takeSeat(w http.ResponseWriter, r *http.Request, p pendingLogin, login seat.Login, err error) {
 	if err != nil {
-		s.failed(w, err)
+		s.failedWithLink(w, err, keyForm)
 		return
 	}
 	if old := s.Seats.Named(p.Leaves); old != nil && old != login.Seat {
@@ -118,6 +124,10 @@ func (s *Site) joinPage(w http.ResponseWriter, r *http.Request) {
 		return
 	} else if !ok {
 		s.toLogin(w, r)
+		return
+	} else if held != nil && losesFiles(held) && !p.Warned { // it has started since
+		s.passCookie.Clear(w)
+		pages.Redirect(w, r, s.Pages.Base+keyForm)
 		return
 	}
 	choices, chosen := s.Seats.Choices(found, p.Identity.Groups), r.PostFormValue("profile")

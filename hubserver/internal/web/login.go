@@ -109,7 +109,9 @@ func (s *Site) loginPage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	view := s.loginViewOf(r)
-	if !r.URL.Query().Has("another") {
+	if view.Notice != "" { // whoever was here has gone, and their unfinished login with them
+		s.passCookie.Clear(w)
+	} else if !r.URL.Query().Has("another") {
 		view.Onward = s.onward(r)
 	}
 	if view.Onward != "" && !pages.IsNavigation(r) {
@@ -188,7 +190,7 @@ func (s *Site) mayLeave(w http.ResponseWriter, r *http.Request, held *seat.Seat,
 		s.Pages.Render(w, http.StatusConflict, "login", view)
 		return false
 	}
-	p.Leaves = held.Name
+	p.Leaves, p.Warned = held.Name, r.PostFormValue("leave") == held.Name
 	return true
 }
 

@@ -144,12 +144,15 @@ func (s *Site) notFound(w http.ResponseWriter, _ *http.Request) {
 	s.message(w, http.StatusNotFound, "There is no such page", "Check the address.")
 }
 
-func (s *Site) failed(w http.ResponseWriter, err error) {
+func (s *Site) failed(w http.ResponseWriter, err error) { s.failedWithLink(w, err, "/hub/home") }
+
+func (s *Site) failedWithLink(w http.ResponseWriter, err error, link string) {
+	status, said := http.StatusServiceUnavailable, pages.Message{Link: link, Label: "Back to the hub"}
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		s.message(w, refusal.Status, "That cannot be done", refusal.Detail)
-		return
+		status, said.Title, said.Text = refusal.Status, "That cannot be done", refusal.Detail
+	} else {
+		s.Log.Error("a request failed", "error", err)
+		said.Title, said.Text = "The hub could not do that", "It could not save the change, so nothing has changed. Try again in a moment."+tellInstructor
 	}
-	s.Log.Error("a request failed", "error", err)
-	s.message(w, http.StatusServiceUnavailable, "The hub could not do that",
-		"It could not save the change, so nothing has changed. Try again in a moment."+tellInstructor)
+	s.Pages.Say(w, status, said)
 }

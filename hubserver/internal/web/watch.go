@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -76,7 +77,7 @@ func (s *Site) endingOf(box *fleet.Sandbox, status *fleet.Status) ending {
 func (s *Site) watch(w http.ResponseWriter, r *http.Request, held holder) {
 	box := held.Sandbox()
 	switch {
-	case box == nil:
+	case box == nil || cmp.Or(r.URL.Query().Get("seat"), held.Name) != held.Name: // a page that has outlived its login
 		s.askForLogin(w, r)
 		return
 	case r.Header.Get("Upgrade") == "":

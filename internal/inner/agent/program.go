@@ -24,6 +24,7 @@ import (
 const (
 	serveArgument = "serve"
 	listenerFD    = 3
+	readyFD       = 4
 	longestToken  = 1 << 10
 )
 
@@ -65,12 +66,19 @@ func start(token string) error {
 	if _, err := fmt.Fprintln(tokenOut, token); err != nil {
 		return err
 	}
+	readyIn, readyOut, err := os.Pipe()
+	if err != nil {
+		return err
+	}
 	server := &exec.Cmd{
 		Path: self, Args: []string{inner.Name, serveArgument}, Env: withoutVariables(os.Environ(), inner.SocketVariable, inner.ExecVariable),
-		Stdin: tokenIn, ExtraFiles: []*os.File{listener}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Stdin: tokenIn, ExtraFiles: []*os.File{listener, readyOut}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := server.Start(); err != nil {
+	if err := errors.Join(server.Start(), readyOut.Close()); err != nil {
 		return err
+	}
+	if _, err := readyIn.Read(make([]byte, 1)); err != nil {
+		return errors.New("it died as it started, as it does if the sandbox has no process to spare")
 	}
 	_, err = fmt.Print(inner.Greeting)
 	return err
@@ -129,6 +137,9 @@ func serve(token string) error {
 	if mark, shared := os.LookupEnv(inner.MarkVariable); shared {
 		a.Mark = inner.MarkVariable + "=" + mark
 	}
+	ready := os.NewFile(readyFD, "ready")
+	_, _ = ready.WriteString("\n") // whoever waited may have gone
+	_ = ready.Close()
 	a.Serve(listener)
 	return nil
 }

@@ -160,12 +160,6 @@ func (s *shell) stopWaiting() {
 	}
 }
 
-func (s *shell) countViewers() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.viewers)
-}
-
 // followLeader needs s.mu. It reports whether the size has changed.
 func (s *shell) followLeader() bool {
 	if len(s.viewers) == 0 || s.viewers[len(s.viewers)-1].size == s.size {

@@ -14,7 +14,7 @@ func (a *Agent) listShells() (listed []inner.Shell) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range a.shells {
-		listed = append(listed, inner.Shell{Name: s.name, Viewers: s.countViewers()})
+		listed = append(listed, inner.Shell{Name: s.name})
 	}
 	return listed
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/sandhub/sandhub/internal/inner"
 	"github.com/sandhub/sandhub/internal/inner/history"
@@ -15,6 +17,11 @@ const (
 
 	mostText      = inner.MaxData - inner.PositionSize
 	mostQuestions = 512 // a program may ask for each of 256 colours
+
+	// After a short piece that is no echo, output gathers for a moment. A loop that
+	// writes a byte at a time would else outrun inner.MaxFrameRate.
+	shortPiece = 8 << 10
+	gatherTime = 2 * time.Millisecond
 
 	resetTerminal = "\x1bc"
 )
@@ -33,6 +40,8 @@ type viewer struct {
 	told    inner.Event // its shell's id and size, as it has them
 	dropped bool        // it is yet to hear of that
 	left    bool
+
+	hasTyped atomic.Bool // since its last output
 }
 
 func (s *shell) addViewer(want inner.Viewer) *viewer {
@@ -74,6 +83,7 @@ func (v *viewer) typed(keys []byte) {
 	s.mu.Lock()
 	v.lead()
 	s.mu.Unlock()
+	v.hasTyped.Store(true)
 	if !s.keyboard.press(keys) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -112,6 +122,7 @@ func (v *viewer) send(to *inner.Frames) {
 		if len(text) <= mostText { // a replay's memory is let go
 			buffer = text
 		}
+		gather := len(text) > 0 && !v.hasTyped.Swap(false) && len(text) < shortPiece
 		for len(text) > 0 {
 			part, at := text[:min(len(text), mostText)], position
 			if text = text[len(part):]; len(text) > 0 {
@@ -122,6 +133,9 @@ func (v *viewer) send(to *inner.Frames) {
 			if to.SendData(prefix[:], part) != nil {
 				return
 			}
+		}
+		if gather {
+			time.Sleep(gatherTime)
 		}
 	}
 }

@@ -40,6 +40,7 @@ func TestAFolderComesBackAsItWasThroughEitherTar(t *testing.T) {
 	source, ours, theirs := t.TempDir(), t.TempDir(), t.TempDir()
 	sh(t, source, `mkdir -p empty a/b; echo 1 >'a/b/two
 lines €'; echo 22 >run; chmod 750 run; ln run twin; ln -s /etc/passwd link; mkfifo pipe; head -c 200000 /dev/urandom >a/`+strings.Repeat("n", 200))
+	sh(t, ours, "echo was a file >a; ln -s /etc empty")
 	var packed bytes.Buffer
 	if lacking, err := Pack(&packed, rootAt(t, source), ".", inner.Packing{}); err != nil || lacking != "" {
 		t.Fatal(lacking, err)
@@ -58,9 +59,9 @@ lines €'; echo 22 >run; chmod 750 run; ln run twin; ln -s /etc/passwd link; mk
 	}
 }
 
-func TestWhatIsLeftOutIsNamed(t *testing.T) {
+func TestWhatIsLeftOutIsNamedAndALinkedFileCountsOnce(t *testing.T) {
 	source := t.TempDir()
-	sh(t, source, "echo 1 >small; dd of=big bs=1048576 seek=3 count=0")
+	sh(t, source, "echo 1 >small; ln small twin; dd of=big bs=1048576 seek=3 count=0")
 	how := inner.Packing{Largest: 2 << 20}
 	size, _ := Measure(rootAt(t, source), ".", how)
 	if lacking, err := Pack(io.Discard, rootAt(t, source), ".", how); err != nil || lacking != "big: larger than 2 MiB" || size != 2 {

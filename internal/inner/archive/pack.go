@@ -29,8 +29,9 @@ type walk struct {
 
 // Measure adds up the sizes of the files that Pack would take.
 func Measure(root *os.Root, name string, how inner.Packing) (size int64, err error) {
-	w := walk{Packing: how, visit: func(_ *os.Root, _, _ string, info fs.FileInfo) error {
-		if info.Mode().IsRegular() {
+	seen := firstNames{}
+	w := walk{Packing: how, visit: func(_ *os.Root, _, as string, info fs.FileInfo) error {
+		if info.Mode().IsRegular() && seen.earlier(as, info) == "" {
 			size += info.Size()
 		}
 		return nil
@@ -42,7 +43,7 @@ func Measure(root *os.Root, name string, how inner.Packing) (size int64, err err
 // Pack writes what a folder holds, or one file, with names that start with "./". It returns what
 // it could not read, a line each. Sockets, pipes and devices are left out, and are no loss.
 func Pack(to io.Writer, root *os.Root, name string, how inner.Packing) (lacking string, err error) {
-	p := packer{walk: walk{Packing: how}, to: tar.NewWriter(to), buffer: make([]byte, inner.MaxData), linked: map[identity]string{}}
+	p := packer{walk: walk{Packing: how}, to: tar.NewWriter(to), buffer: make([]byte, inner.MaxData), linked: firstNames{}}
 	p.visit = p.add
 	if err := p.begin(root, name); err != nil {
 		return "", err
@@ -152,10 +153,27 @@ type packer struct {
 	walk
 	to     *tar.Writer
 	buffer []byte
-	linked map[identity]string // the first name of each file that has several
+	linked firstNames
 }
 
+// firstNames has one for each file that has several.
+type firstNames map[identity]string
+
 type identity struct{ device, inode uint64 }
+
+// earlier returns the name under which a file has been seen, or else notes this one.
+func (names firstNames) earlier(name string, info fs.FileInfo) string {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || stat.Nlink < 2 {
+		return ""
+	}
+	id := identity{uint64(stat.Dev), stat.Ino} //nolint:unconvert // a Mac's is narrower
+	first := names[id]
+	if first == "" {
+		names[id] = name
+	}
+	return first
+}
 
 func (p *packer) add(dir *os.Root, name, as string, info fs.FileInfo) (err error) {
 	header := &tar.Header{Name: as, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
@@ -181,13 +199,9 @@ func (p *packer) addFile(dir *os.Root, name string, header *tar.Header) error {
 		return nil
 	}
 	defer file.Close()
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
-		id := identity{uint64(stat.Dev), stat.Ino} //nolint:unconvert // a Mac's is narrower
-		if header.Linkname = p.linked[id]; header.Linkname != "" {
-			header.Typeflag = tar.TypeLink
-			return p.to.WriteHeader(header)
-		}
-		p.linked[id] = header.Name
+	if header.Linkname = p.linked.earlier(header.Name, info); header.Linkname != "" {
+		header.Typeflag = tar.TypeLink
+		return p.to.WriteHeader(header)
 	}
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()
 	if err := p.to.WriteHeader(header); err != nil {

@@ -32,6 +32,9 @@ func add(root *os.Root, entry *tar.Header, content io.Reader) error {
 	name, mode := path.Clean(entry.Name), fs.FileMode(entry.Mode).Perm()
 	switch entry.Typeflag {
 	case tar.TypeDir:
+		if info, err := root.Stat(name); err != nil || !info.IsDir() {
+			_ = root.Remove(name) // a file or a link that is in the way
+		}
 		return root.MkdirAll(name, mode|0o700)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		if err := Write(root, name, content, mode); err != nil {

@@ -32,7 +32,7 @@ async function keepFresh() {
   }
 }
 
-watchSeat(({ sandbox, ending }) => {
+watchSeat(document.body.dataset.seat ?? "", ({ sandbox, ending }) => {
   const replaced = sandbox !== document.body.dataset.sandbox;
   if (!ending && !replaced) return;
   if (!over && hasShells) endShells();
@@ -51,6 +51,8 @@ watchSeat(({ sandbox, ending }) => {
 
 if (hasShells) addShells();
 if (has("files")) addFiles();
+// Shell 1 may have been closed, and others be open.
+if (hasShells && !location.hash) await Promise.race([refreshShells(), pause(2000)]);
 addEventListener("hashchange", route);
 route();
 keepFresh();

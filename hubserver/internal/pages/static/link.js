@@ -12,6 +12,7 @@ import { toolsURL } from "./tools.js";
  */
 
 const replaying = -1;
+const ctrlC = 3;
 const seenEvery = 32 << 10;
 const largestMessage = 256 << 10;
 const quietTime = 4000; // then it pings, and after twice as long again gives up
@@ -51,6 +52,7 @@ export class Link {
   type(keys) {
     if (this.#state === "connecting") this.#typedAhead.push(keys);
     if (this.#state !== "open") return;
+    if (keys.length === 1 && keys[0] === ctrlC && !this.#plain) this.#become("open", "");
     for (let at = 0; at < keys.length; at += largestMessage) this.#socket?.send(keys.slice(at, at + largestMessage));
   }
 

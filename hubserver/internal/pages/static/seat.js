@@ -12,11 +12,14 @@ import { localise, setClock } from "./times.js";
  * @property {{why: string, next: string, over: boolean}} [ending]
  */
 
-const address = new URL("../watch", import.meta.url);
 const longestSilence = 45_000;
 
-/** @param {(state: SeatState) => void} changed */
-export function watchSeat(changed) {
+/**
+ * @param {string} seat that the page is about
+ * @param {(state: SeatState) => void} changed
+ */
+export function watchSeat(seat, changed) {
+  const address = new URL(`../watch?${new URLSearchParams({ seat })}`, import.meta.url);
   /** @type {WebSocket} */
   let socket;
   let timer = 0;
