@@ -20,12 +20,13 @@ var jupyterFlags = []string{
 	"--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 }
 
+const kernels = `fetch(location.pathname.replace(/lab.*/, "api/kernels"), {headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)[1]}}).then(r => r.json())`
+
 func useJupyterLab(t *testing.T, hub *rig.Hub) {
 	tab := rig.Chromium(t)
 	tab.Join(hub.URL, hubtest.Key)
 	tab.Press(`.jp-LauncherCard[data-category="Notebook"]`)
 	// A cell that is run before the page has its kernel is dropped.
-	const kernels = `fetch(location.pathname.replace(/lab.*/, "api/kernels"), {headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)[1]}}).then(r => r.json())`
 	tab.AwaitScript(kernels+`.then(([kernel]) => kernel.connections > 0 && kernel.execution_state)`, "idle")
 	tab.Click(".jp-Notebook .cm-content")
 	tab.Enter(`import os; print(os.environ["JUPYTERHUB_USER"][:6], 6 * 7)`, chromedp.ModifierShift)
@@ -55,15 +56,16 @@ func TestAForgottenJupyterLabTabGoesIdle(t *testing.T) {
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
 	// It reports its activity every few seconds, and its page polls every ten.
 	defineWorkshop(t, hub, "class", api.ProfileSpec{
-		IdleTimeout: new(25.0), Env: map[string]string{"JUPYTERHUB_ACTIVITY_INTERVAL": "2"},
+		IdleTimeout: new(25.0),
 		App: &api.App{Command: append([]string{"jupyterhub-singleuser"}, jupyterFlags...), StartPath: new("/lab")},
 	}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "class")
 	tab.Press(`.jp-LauncherCard[data-category="Notebook"]`)
-	tab.Await("Idle")
+	tab.AwaitScript(kernels+`.then(([kernel]) => kernel.connections > 0 && kernel.execution_state)`, "idle")
+	tab.Eval(`performance.clearResourceTimings()`)
 	rig.Eventually(t, func() error {
 		if s := hub.Sandboxes()[0]; s.Reason == nil || s.Reason.Cause != "idle" {
-			return fmt.Errorf("got %+v", s)
+			return fmt.Errorf("it is %s, after these requests:\n%s", s.State, tab.Eval(`performance.getEntriesByType("resource").map(r => r.name).join("\n")`))
 		}
 		return nil
 	})

@@ -24,6 +24,7 @@ func TestViteAndStreamlitWorkInTheBrowser(t *testing.T) {
 			desk := rig.Chromium(t, chromedp.IgnoreCertErrors, chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"))
 			desk.Join(hubURL, hubtest.Key)
 			t.Cleanup(func() { desk.Open(hubURL + "/hub/logout") })
+			desk.Await("Shell 1")
 			run := func(command, want string) {
 				desk.Front()
 				desk.Click(`[href="#shell/1"]`)

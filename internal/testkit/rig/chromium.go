@@ -128,7 +128,11 @@ func (tab *Tab) Open(url string) {
 // Click clicks the element that a CSS selector names.
 func (tab *Tab) Click(selector string) {
 	tab.t.Helper()
-	tab.Do(chromedp.Click(chromedp.CSS(selector)))
+	Eventually(tab.t, func() error { // chromedp may still have the nodes of the last page
+		ctx, cancel := context.WithTimeout(tab.ctx, Patience)
+		defer cancel()
+		return chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector)))
+	})
 }
 
 // Press clicks an element from script, which works while the page changes under it.

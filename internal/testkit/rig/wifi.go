@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// A Wifi carries connections to a hub. When it drops, those that are open fall silent for good, and neither end is told.
+// A Wifi carries connections to a hub. When it drops, those that are open fall silent, and neither end is told. Once it is back, using one closes it.
 type Wifi struct {
 	URL string
 
@@ -50,7 +50,10 @@ func (w *Wifi) carry(t testing.TB, browser net.Conn, address string) {
 	pass := func(to, from net.Conn) {
 		for buffer := make([]byte, 32<<10); ; {
 			n, err := from.Read(buffer)
-			if w.drops.Load() != drops {
+			if stale := w.drops.Load() != drops; stale && err == nil && w.down.Load() {
+				continue
+			} else if stale {
+				_ = from.Close()
 				return
 			} else if _, _ = to.Write(buffer[:n]); err != nil {
 				_ = to.Close()

@@ -1,4 +1,3 @@
-import "./confirm.js";
 import { element } from "./dom.js";
 import { watchSeat } from "./seat.js";
 

@@ -93,7 +93,7 @@ export function draw() {
   if (drawn === (drawn = `${shown} ${names}`)) return; // or a tab would lose the focus
   element("shell-tabs").replaceChildren(
     ...names.map((name) => {
-      const link = make("a", { href: `#shell/${name}`, ariaCurrent: name === shown ? "page" : null }, /^\d+$/.test(name) ? `Shell ${name}` : name);
+      const link = make("a", { href: `#shell/${name}`, ariaCurrent: name === shown ? "page" : null, onclick: () => showShell(name) }, /^\d+$/.test(name) ? `Shell ${name}` : name);
       const close = make("button", { ariaLabel: `Close shell ${name}`, hidden: names.length === 1, onclick: () => closeShell(name) }, "×");
       return make("span", { className: "tab" }, link, close);
     }),
