@@ -53,6 +53,7 @@ func TestJupyterLabRunsUnmodifiedUnderDev(t *testing.T) {
 }
 
 func TestAForgottenJupyterLabTabGoesIdle(t *testing.T) {
+	t.Parallel() // it mostly waits
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
 	// It reports its activity every few seconds, and its page polls every ten.
 	defineWorkshop(t, hub, "class", api.ProfileSpec{

@@ -67,8 +67,9 @@ func TestLogoutLeavesNothingForTheNextPerson(t *testing.T) {
 }
 
 func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
+	t.Parallel() // it mostly waits
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
-	defineWorkshop(t, hub, "class", api.ProfileSpec{IdleTimeout: new(12.0)}, api.WorkshopSpec{})
+	defineWorkshop(t, hub, "class", api.ProfileSpec{IdleTimeout: new(20.0)}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "class")
 	tab.Shell("echo mine$((1+1))", "mine2")
 	tab.Await("Unless you use it")
@@ -76,7 +77,7 @@ func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 	tab.AwaitScript("idle.hidden", "true")
 	tab.Await("Unless you use it")
 	tab.Screenshot("desk-idle")
-	tab.Await("Its files have been deleted")
+	tab.Await("Your files have been deleted")
 	tab.Await("mine2")
 	expectNoText(t, tab, "shell has exited")
 	tab.CheckLayout("desk-ended")
@@ -90,6 +91,7 @@ func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 }
 
 func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
+	t.Parallel() // it mostly waits
 	hub, tab := rig.Local(t, ""), rig.Chromium(t)
 	closeIn := func(d time.Duration) {
 		defineWorkshop(t, hub, "morning", api.ProfileSpec{}, api.WorkshopSpec{ClosesAt: new(time.Now().Add(d))})
@@ -102,7 +104,7 @@ func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 	closeIn(9*time.Minute + 50*time.Second)
 	tab.Await("(in 10 min)")
 	closeIn(2 * time.Second)
-	tab.Await("Its files have been deleted")
+	tab.Await("Your files have been deleted")
 	expectNoText(t, tab, "Start again")
 	tab.Click("#home")
 	tab.Await("Profile morning")
@@ -124,6 +126,7 @@ func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 }
 
 func TestNobodyLosesTheirPlaceByACrashOrByLookingAtTheirSeat(t *testing.T) {
+	t.Parallel() // it mostly waits
 	hub, crashed, waiting := rig.Local(t, ""), rig.Chromium(t), rig.Chromium(t)
 	defineWorkshop(t, hub, "class", api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
 	crashed.Join(hub.URL, "class")
@@ -190,6 +193,7 @@ func TestWithAnAccountLogoutAsksAndAnEarlierBrowserIsShutOut(t *testing.T) {
 }
 
 func TestTheWayInForgetsNothing(t *testing.T) {
+	t.Parallel() // it mostly waits
 	hub, tab := rig.Local(t, "profile \"small\" {}\nprofile \"large\" {}"), rig.Chromium(t)
 	w := api.WorkshopSpec{Profiles: []string{"class", "small", "large"}, OpensAt: new(time.Now().Add(time.Hour))}
 	defineWorkshop(t, hub, "class", api.ProfileSpec{}, w)

@@ -55,6 +55,7 @@ func TestABuildAndItsDevServerOutliveAReloadTheHubAndTheNodeAgent(t *testing.T) 
 }
 
 func TestVimComesBackAfterTheWifiDropsAndAfterAReload(t *testing.T) {
+	t.Parallel() // it mostly waits
 	wifi, tab := rig.Local(t, plainLab).Wifi(), rig.Chromium(t)
 	tab.Join(wifi.URL, hubtest.Key)
 	tab.Shell(`echo earlier$((1+1)); seq -f 'line %g of the file' 9999 >file; vim -N -u NONE file`, "line 1 of the file")

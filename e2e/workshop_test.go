@@ -147,7 +147,7 @@ func TestAnIdleSandboxComesBackAtTheSameURL(t *testing.T) {
 	tab.Eval(`history.replaceState(null, "", "?a=1#course=intro")`)
 	expectGone(t, first)
 	tab.Eval(`(document.body.innerText = "stale", location.reload())`)
-	tab.Await("Its files have been deleted")
+	tab.Await("Your files have been deleted")
 	tab.CheckLayout("replaced")
 	tab.Click("#onward")
 	tab.Await(fmt.Sprintf("/user/%s/?a=1#course=intro\nhello", first.Owner))

@@ -66,10 +66,11 @@ func (to Target) rewrite(r *httputil.ProxyRequest, scheme string) {
 	}
 }
 
-// isJupyterLabsLook finds the requests with which a tab polls, for ever. Jupyter would report each as somebody's work.
+// isJupyterLabsLook finds the requests with which a tab polls and saves its layout, for ever. Jupyter would report each as somebody's work.
 func isJupyterLabsLook(r *http.Request, prefix string) bool {
 	_, hasToken := r.Header["X-Xsrftoken"]
-	return hasToken && r.Method == http.MethodGet && strings.Contains(r.URL.Path[len(prefix)-1:], "/api/")
+	path := r.URL.Path[len(prefix)-1:]
+	return hasToken && ((r.Method == http.MethodGet && strings.Contains(path, "/api/")) || strings.HasPrefix(path, "/lab/api/workspaces/"))
 }
 
 func (to Target) modify(resp *http.Response) error {

@@ -59,7 +59,7 @@ func (s *Site) endingOf(box *fleet.Sandbox, status *fleet.Status) ending {
 	found, _ := s.Catalog.Workshop(box.Workshop())
 	e := ending{Why: plainReason(status.Reason), Over: workshop.Over(found)}
 	if !status.StartedAt.IsZero() {
-		e.Why += " Its files have been deleted."
+		e.Why += " Your files have been deleted."
 	}
 	switch {
 	case e.Over:
