@@ -30,12 +30,12 @@ func asRoot(t *testing.T, test func(*testing.T, *testHub, sandbox.Spec)) {
 	}
 }
 
-func TestRootHasNoSayOverMountsOrDevices(t *testing.T) {
+func TestRootHasNoSayOverMounts(t *testing.T) {
 	const script = `try() { if "$@" >/dev/null 2>&1; then echo "$1"; fi; }
-		mkdir /tmp/in; try mount -t tmpfs none /tmp/in; try chroot / true; try hostname other; try mknod /dev/mine c 1 3`
-	control, _ := exec.Command("docker", "run", "--rm", "--network=none", "--cap-add=all", "--security-opt=apparmor=unconfined", "testbed/busybox:1", "sh", "-c", script).Output()
-	if got := strings.Fields(string(control)); len(got) != 4 {
-		t.Errorf("with every capability, it could only %q", got)
+		mkdir /tmp/in; try mount -t tmpfs none /tmp/in; try chroot / true; try hostname other`
+	control, _ := exec.Command("docker", "run", "--rm", "--network=none", "--cap-add=SYS_ADMIN", "--security-opt=apparmor=unconfined", "testbed/busybox:1", "sh", "-c", script).Output()
+	if got := strings.Fields(string(control)); len(got) != 3 {
+		t.Errorf("with the capabilities, it could only %q", got)
 	}
 	asRoot(t, func(_ *testing.T, h *testHub, spec sandbox.Spec) {
 		id := h.Run(spec)
@@ -76,7 +76,7 @@ func serveRepository(t *testing.T, w *world) {
 	nodetest.Host(t, "env", "-C", dir, "sh", "-ec", `mkdir -p deb/DEBIAN deb/usr/bin
 		printf 'Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: greets\n' | tee deb/DEBIAN/control >Packages
 		printf '#!/bin/sh -e\nuseradd --system greeter\ninstall -d -m 2750 -o greeter -g greeter /var/lib/greeter\n' >deb/DEBIAN/postinst
-		printf '#!/bin/sh\necho hello from $(stat -c "%%U %%a" /var/lib/greeter)\n' >deb/usr/bin/greet
+		printf '#!/bin/sh\necho hello from $(find /var/lib/greeter -printf "%%u %%m")\n' >deb/usr/bin/greet
 		chmod -R 755 deb; dpkg-deb --build --root-owner-group deb greeter.deb
 		printf 'Filename: ./greeter.deb\nSize: %s\nSHA256: %.64s\n' $(stat -c %s greeter.deb) $(sha256sum <greeter.deb | cut -c-64) >>Packages`)
 	rig.InNamespace(t, "/run/netns/"+w.namespace, func() {

@@ -20,6 +20,7 @@ type Agent struct {
 	Token   string
 	WorkDir string
 	Env     []string // of its shells
+	Program string   // the path of one whose main is Main, if there is any
 
 	// Mark, if set, is the entry of Env that tells the sandbox's processes from the machine's.
 	Mark string

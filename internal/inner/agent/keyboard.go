@@ -26,8 +26,9 @@ const (
 
 // A keyboard types into a terminal. It holds what that will not take yet, so that a Ctrl-C can pass it.
 type keyboard struct {
-	master   *os.File
-	terminal string // its path
+	master    *os.File
+	terminal  string     // its path
+	signaller *signaller // nil if the kernel signals
 
 	mu       sync.Mutex
 	moved    sync.Cond
@@ -36,8 +37,8 @@ type keyboard struct {
 	draining bool
 }
 
-func newKeyboard(master *os.File, terminal string) *keyboard {
-	k := &keyboard{master: master, terminal: terminal}
+func newKeyboard(master *os.File, terminal string, signaller *signaller) *keyboard {
+	k := &keyboard{master: master, terminal: terminal, signaller: signaller}
 	k.moved.L = &k.mu
 	return k
 }
@@ -46,8 +47,10 @@ func newKeyboard(master *os.File, terminal string) *keyboard {
 func (k *keyboard) press(keys []byte) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if string(keys) == ctrlC && k.isClogged() {
-		keys = k.unclog()
+	if len(keys) == 1 && k.signalInKernelsPlace(keys[0]) {
+		return true
+	} else if string(keys) == ctrlC && k.isClogged() {
+		keys = append(k.discard(), ctrlC...)
 	}
 	for len(k.waiting)+len(keys) > mostWaiting {
 		left := time.Until(k.movedAt.Add(stallTime))
@@ -126,31 +129,62 @@ func (k *keyboard) isClogged() bool {
 	return clogged
 }
 
-// unclog discards all keys that wait, and returns those that are to take their place.
-func (k *keyboard) unclog() []byte {
-	keys := []byte(ctrlC)
-	if bytes.Contains(k.waiting, []byte(pasteEnd)) { // or an editor would take all that follows for the paste
-		keys = []byte(pasteEnd + ctrlC)
+// signalInKernelsPlace reports whether a key stood for a signal, which has then been sent.
+func (k *keyboard) signalInKernelsPlace(key byte) bool {
+	if k.signaller == nil || key == 0 || key >= ' ' {
+		return false
+	}
+	var signal syscall.Signal
+	k.withTerminal(func(fd int) {
+		modes, err := unix.IoctlGetTermios(fd, termiosRequest)
+		if err != nil || modes.Lflag&unix.ISIG == 0 {
+			return
+		}
+		signal = map[byte]syscall.Signal{modes.Cc[unix.VINTR]: syscall.SIGINT, modes.Cc[unix.VQUIT]: syscall.SIGQUIT, modes.Cc[unix.VSUSP]: syscall.SIGTSTP}[key]
+		if signal == 0 {
+			return
+		}
+		if k.discard(); modes.Lflag&unix.ECHO != 0 {
+			_, _ = unix.Write(fd, []byte{'^', key + '@'})
+		}
+	})
+	if signal != 0 {
+		k.signaller.send(signal)
+	}
+	return signal != 0
+}
+
+// discard drops all keys that wait. It returns the end of a paste among them, without which an editor would take all that follows for the paste.
+func (k *keyboard) discard() (kept []byte) {
+	if bytes.Contains(k.waiting, []byte(pasteEnd)) {
+		kept = []byte(pasteEnd)
 	}
 	k.waiting = nil
 	k.moved.Broadcast()
-	k.withTerminal(discardInput)
-	return keys
+	k.withTerminal(func(fd int) {
+		// gVisor cannot flush, and gives a line to be read only once it has ended.
+		if flushInput(fd) != nil && readAway(fd) {
+			if modes, err := unix.IoctlGetTermios(fd, termiosRequest); err == nil && modes.Lflag&unix.ICANON != 0 {
+				_ = tty.Control(k.master, func(master int) error { _, err := unix.Write(master, []byte("\n")); return err })
+				readAway(fd)
+			}
+		}
+	})
+	return kept
 }
 
-func (k *keyboard) withTerminal(do func(fd int)) {
-	if fd, err := unix.Open(k.terminal, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
-		defer unix.Close(fd)
-		do(fd)
+// readAway reports whether there was anything.
+func readAway(fd int) (some bool) {
+	for buffer := make([]byte, 4<<10); ; some = true {
+		if n, _ := unix.Read(fd, buffer); n <= 0 {
+			return some
+		}
 	}
 }
 
-func (k *keyboard) signalForeground(signal syscall.Signal) {
-	_ = tty.Control(k.master, func(fd int) error {
-		group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-		if err != nil || group <= 1 {
-			return err
-		}
-		return unix.Kill(-group, signal)
-	})
+func (k *keyboard) withTerminal(do func(fd int)) {
+	if fd, err := unix.Open(k.terminal, unix.O_RDWR|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
+		defer unix.Close(fd)
+		do(fd)
+	}
 }

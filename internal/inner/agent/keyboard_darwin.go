@@ -2,7 +2,11 @@ package agent
 
 import "golang.org/x/sys/unix"
 
-// unreadRequest is FIONREAD.
-const unreadRequest = 0x4004667f
+const (
+	unreadRequest  = 0x4004667f // FIONREAD
+	termiosRequest = unix.TIOCGETA
+)
 
-func discardInput(fd int) { _ = unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
+func flushInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
+
+func needsSignaller(int) bool { return false }

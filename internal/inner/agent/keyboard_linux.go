@@ -2,16 +2,15 @@ package agent
 
 import "golang.org/x/sys/unix"
 
-const unreadRequest = unix.TIOCINQ
+const (
+	unreadRequest  = unix.TIOCINQ
+	termiosRequest = unix.TCGETS
+)
 
-// discardInput reads it away if it must, since gVisor cannot flush a terminal.
-func discardInput(fd int) {
-	if unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) == nil {
-		return
-	}
-	for buffer := make([]byte, 4<<10); ; {
-		if n, _ := unix.Read(fd, buffer); n <= 0 {
-			return
-		}
-	}
+func flushInput(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }
+
+// needsSignaller knows gVisor by a question that Linux answers at any master.
+func needsSignaller(master int) bool {
+	_, err := unix.IoctlGetInt(master, unix.TIOCGPGRP)
+	return err != nil
 }

@@ -31,6 +31,10 @@ const (
 // Main is the agent's program, and never returns. It leaves a second process to serve,
 // since a runner ends what Exec started when the hub goes away.
 func Main() {
+	if len(os.Args) == 3 && os.Args[1] == signalArgument {
+		signalOwnTerminal(os.Args[2])
+		os.Exit(0)
+	}
 	line, err := bufio.NewReader(io.LimitReader(os.Stdin, longestToken)).ReadString('\n')
 	switch token := strings.TrimSpace(line); {
 	case err != nil || token == "":
@@ -133,6 +137,9 @@ func serve(token string) error {
 	a := &Agent{Token: token, Env: os.Environ()}
 	if a.WorkDir, err = os.Getwd(); err != nil {
 		return err
+	}
+	if self, _ := os.Executable(); filepath.Base(self) == inner.Name {
+		a.Program = self
 	}
 	if mark, shared := os.LookupEnv(inner.MarkVariable); shared {
 		a.Mark = inner.MarkVariable + "=" + mark

@@ -27,11 +27,12 @@ const (
 
 // A shell is a process on a terminal, which any number of viewers show.
 type shell struct {
-	name, id string
-	process  *os.Process
-	master   *os.File
-	keyboard *keyboard
-	reaped   atomic.Bool
+	name, id  string
+	process   *os.Process
+	master    *os.File
+	keyboard  *keyboard
+	signaller *signaller // or nil
+	reaped    atomic.Bool
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -41,7 +42,7 @@ type shell struct {
 	ended   bool
 }
 
-func startShell(name string, size inner.Size, dir string, env []string) (*shell, error) {
+func (a *Agent) startShell(name string, size inner.Size) (*shell, error) {
 	program := "bash"
 	if _, err := exec.LookPath(program); err != nil {
 		program = "sh"
@@ -52,19 +53,33 @@ func startShell(name string, size inner.Size, dir string, env []string) (*shell,
 	}
 	defer terminal.Close()
 	cmd := exec.Command(program)
-	if _, err := os.Stat(dir); err == nil { // its owner may have removed it
-		cmd.Dir = dir
+	if _, err := os.Stat(a.WorkDir); err == nil { // its owner may have removed it
+		cmd.Dir = a.WorkDir
 	}
-	cmd.Env = append(slices.Clone(env), "TERM=xterm-256color")
+	cmd.Env = append(slices.Clone(a.Env), "TERM=xterm-256color")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	if err := cmd.Start(); err != nil {
+	var signals *signaller
+	err = tty.Control(master, func(fd int) (err error) {
+		if a.Program != "" && needsSignaller(fd) {
+			signals, err = addSignaller(cmd, a.Program)
+		}
+		return err
+	})
+	if err == nil {
+		err = cmd.Start()
+	}
+	for _, file := range cmd.ExtraFiles {
+		_ = file.Close()
+	}
+	if err != nil {
 		_ = master.Close()
+		signals.close()
 		return nil, err
 	}
 	s := &shell{
 		name: name, id: strconv.FormatUint(rand.Uint64(), 36), process: cmd.Process, master: master,
-		keyboard: newKeyboard(master, terminal.Name()), history: history.New(), size: size,
+		keyboard: newKeyboard(master, terminal.Name(), signals), signaller: signals, history: history.New(), size: size,
 	}
 	s.changed.L = &s.mu
 	return s, nil
@@ -75,6 +90,7 @@ func (s *shell) run(ended func()) {
 	go s.reap()
 	s.readOutput()
 	_ = s.master.Close()
+	s.signaller.close()
 	ended()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -166,25 +182,34 @@ func (s *shell) followLeader() bool {
 		return false
 	}
 	s.size = s.viewers[len(s.viewers)-1].size
-	_ = tty.SetSize(s.master, s.size.Cols, s.size.Rows) // fails only once it is closed
+	s.resize(s.size.Rows)
 	s.changed.Broadcast()
 	return true
+}
+
+func (s *shell) resize(rows uint16) {
+	_ = tty.SetSize(s.master, s.size.Cols, rows) // fails only once it is closed
+	s.signaller.resized()
 }
 
 // askForRedraw needs s.mu. It changes the size for a moment, since many programs ignore a signal alone.
 func (s *shell) askForRedraw() {
 	const moment = 150 * time.Millisecond
-	_ = tty.SetSize(s.master, s.size.Cols, max(s.size.Rows-1, 1))
+	s.resize(max(s.size.Rows-1, 1))
 	time.AfterFunc(moment, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		_ = tty.SetSize(s.master, s.size.Cols, s.size.Rows)
+		s.resize(s.size.Rows)
 	})
 }
 
 // hangUp sends the signal too, which gVisor does not when a master is closed.
 func (s *shell) hangUp() {
-	s.keyboard.signalForeground(syscall.SIGHUP)
+	if s.signaller != nil {
+		s.signaller.send(syscall.SIGHUP)
+	} else {
+		_ = tty.Control(s.master, func(fd int) error { return signalForeground(fd, syscall.SIGHUP) })
+	}
 	s.mu.Lock()
 	if !s.reaped.Load() {
 		_ = s.process.Signal(syscall.SIGHUP)

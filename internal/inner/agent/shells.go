@@ -59,7 +59,7 @@ func (a *Agent) join(want inner.Viewer) (*viewer, error) {
 	case len(a.shells) == inner.MaxShells:
 		return nil, &inner.Error{Kind: inner.Full, Text: fmt.Sprintf("A sandbox has %d shells at most. Close one.", inner.MaxShells)}
 	}
-	s, err := startShell(want.Shell, cmp.Or(want.Size, inner.Size{Cols: 80, Rows: 24}), a.WorkDir, a.Env)
+	s, err := a.startShell(want.Shell, cmp.Or(want.Size, inner.Size{Cols: 80, Rows: 24}))
 	if err != nil {
 		return nil, &inner.Error{Kind: inner.Refused, Text: fmt.Sprintf("The shell could not be run: %v.", err)}
 	}
@@ -80,7 +80,7 @@ func (a *Agent) attach(c *call) error {
 	}
 	go v.send(&c.Frames)
 	// The hub closes first, so that no reset overtakes the last output.
-	for in := (inner.Frames{Conn: readOnly{Reader: bufio.NewReader(c.conn)}}); ; {
+	for in := (&inner.Frames{Conn: readOnly{Reader: bufio.NewReader(c.conn)}}); ; {
 		var control inner.Control
 		switch keys, err := in.Next(&control, inner.MaxMessage); {
 		case err != nil:

@@ -53,6 +53,14 @@ func testInner(t *testing.T, target Target) {
 		t.Errorf("the paste was run after Ctrl-C: %q", text[len(text)-300:])
 	}
 
+	screen.Run(`sh -c 'trap "stty size" WINCH; echo watching$((1+1)); while :; do sleep 0.05; done'`, "watching2")
+	if err := screen.Control(inner.Control{Size: inner.Size{Cols: 132, Rows: 43}}); err != nil {
+		t.Fatal(err)
+	}
+	screen.Await("43 132")
+	screen.Type("\x1a")
+	screen.Await("Stopped")
+
 	if err := client.Write(t.Context(), "a/b", strings.NewReader("uploaded\n"), false); err != nil {
 		t.Fatal(err)
 	}
