@@ -58,7 +58,7 @@ func TestAForgottenJupyterLabTabGoesIdle(t *testing.T) {
 	// It reports its activity every few seconds, and its page polls every ten.
 	defineWorkshop(t, hub, "class", api.ProfileSpec{
 		IdleTimeout: new(25.0),
-		App: &api.App{Command: append([]string{"jupyterhub-singleuser"}, jupyterFlags...), StartPath: new("/lab")},
+		App:         &api.App{Command: append([]string{"jupyterhub-singleuser"}, jupyterFlags...), StartPath: new("/lab")},
 	}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "class")
 	tab.Press(`.jp-LauncherCard[data-category="Notebook"]`)

@@ -197,10 +197,10 @@ func TestTheWayInForgetsNothing(t *testing.T) {
 	hub, tab := rig.Local(t, "profile \"small\" {}\nprofile \"large\" {}"), rig.Chromium(t)
 	w := api.WorkshopSpec{Profiles: []string{"class", "small", "large"}, OpensAt: new(time.Now().Add(time.Hour))}
 	defineWorkshop(t, hub, "class", api.ProfileSpec{}, w)
-	tab.Join(hub.URL, "clas")
+	tab.Join(hub.URL, "cla")
 	tab.Await("not the key")
-	tab.AwaitScript(`document.activeElement.selectionStart`, "4")
-	tab.Enter("s")
+	tab.AwaitScript(`document.activeElement.selectionStart`, "3")
+	tab.Enter("ss")
 	tab.Await("has not opened yet")
 
 	w.OpensAt = new(time.Now().Add(6 * time.Second))
