@@ -54,6 +54,14 @@ func TestABuildAndItsDevServerOutliveAReloadTheHubAndTheNodeAgent(t *testing.T) 
 	tab.Popup(func() { tab.Click("#listeners .open") }).Await("/port/3000/\nhello")
 }
 
+func TestCtrlCWorksWhenNoProcessIsToBeHad(t *testing.T) {
+	hub, tab := rig.OnNomad(t, labWith("cpu_reserve = \"50m\"\npids = 32")), rig.Chromium(t)
+	tab.Join(hub.URL, hubtest.Key)
+	tab.Shell(`PS1='ready$? '; sh -c 'command eval "while :; do sleep 1000 & done"; echo full$((1+1)); read -r never'`, "full2")
+	tab.Key("c", chromedp.ModifierCtrl)
+	tab.Await("ready130")
+}
+
 func TestVimComesBackAfterTheWifiDropsAndAfterAReload(t *testing.T) {
 	t.Parallel() // it mostly waits
 	wifi, tab := rig.Local(t, plainLab).Wifi(), rig.Chromium(t)

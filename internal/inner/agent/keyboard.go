@@ -148,10 +148,7 @@ func (k *keyboard) signalInKernelsPlace(key byte) bool {
 			_, _ = unix.Write(fd, []byte{'^', key + '@'})
 		}
 	})
-	if signal != 0 {
-		k.signaller.send(signal)
-	}
-	return signal != 0
+	return signal != 0 && k.signaller.send(signal)
 }
 
 // discard drops all keys that wait. It returns the end of a paste among them, without which an editor would take all that follows for the paste.

@@ -31,8 +31,8 @@ const (
 // Main is the agent's program, and never returns. It leaves a second process to serve,
 // since a runner ends what Exec started when the hub goes away.
 func Main() {
-	if len(os.Args) == 3 && os.Args[1] == signalArgument {
-		signalOwnTerminal(os.Args[2])
+	if slices.Contains(os.Args[1:], signalArgument) {
+		obeySignaller()
 		os.Exit(0)
 	}
 	line, err := bufio.NewReader(io.LimitReader(os.Stdin, longestToken)).ReadString('\n')

@@ -1,12 +1,8 @@
 package agent
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,17 +11,14 @@ import (
 
 // A signaller signals a terminal's foreground job under gVisor. Its terminals send nothing at a change of size,
 // its older ones nothing at Ctrl-C, and they name that job only to a process of their own session.
-// So a small shell waits in the session, and runs this program for each signal.
-type signaller struct {
-	mu            sync.Mutex
-	orders, done  *os.File
-	resizePending atomic.Bool
-}
+// So this program waits in the session too. It starts with the shell, since Ctrl-C must work when no process can be had.
+type signaller struct{ orders, done *os.File }
 
 const (
 	signalArgument = "signal"
+	terminalFD     = 5
 
-	withSignaller = `{ trap '' HUP INT QUIT TSTP; while read -r n; do "$0" ` + signalArgument + ` "$n"; echo; done; } <&3 >&4 & exec "$1" 3<&- 4>&-`
+	withSignaller = `GOMAXPROCS=1 "$0" ` + signalArgument + ` <&3 >&4 5>&2 2>&4 & exec "$1" 3<&- 4>&-`
 )
 
 // addSignaller rewrites a shell's command. The caller closes its ExtraFiles.
@@ -44,23 +37,19 @@ func addSignaller(cmd *exec.Cmd, program string) (*signaller, error) {
 	return &signaller{orders: orders, done: done}, nil
 }
 
-// send waits, so that keys typed after a Ctrl-C do not go to the job that it ends.
-func (s *signaller) send(signal syscall.Signal) {
+// send reports false if the signaller has gone. It waits, so that keys typed after a Ctrl-C do not go to the job that it ends.
+func (s *signaller) send(signal syscall.Signal) bool {
 	const longest = 5 * time.Second
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if signal == syscall.SIGWINCH {
-		s.resizePending.Store(false)
-	}
 	_, _ = s.orders.SetDeadline(time.Now().Add(longest)), s.done.SetDeadline(time.Now().Add(longest))
-	if _, err := fmt.Fprintln(s.orders, int(signal)); err == nil {
-		_, _ = s.done.Read(make([]byte, 64))
+	_, err := s.orders.Write([]byte{byte(signal)})
+	if err == nil {
+		_, _ = s.done.Read(make([]byte, 1))
 	}
+	return err == nil
 }
 
-// resized does not wait, and sends one signal for all the changes that come meanwhile.
 func (s *signaller) resized() {
-	if s != nil && !s.resizePending.Swap(true) {
+	if s != nil {
 		go s.send(syscall.SIGWINCH)
 	}
 }
@@ -71,10 +60,14 @@ func (s *signaller) close() {
 	}
 }
 
-// signalOwnTerminal is what the waiting shell runs.
-func signalOwnTerminal(number string) {
-	if signal, err := strconv.Atoi(number); err == nil {
-		_ = signalForeground(unix.Stderr, syscall.Signal(signal))
+// obeySignaller is the process in the session.
+func obeySignaller() {
+	err := syscall.Setpgid(0, 0) // or it would signal itself with the shell
+	for order := make([]byte, 1); err == nil; {
+		if _, err = os.Stdin.Read(order); err == nil {
+			_ = signalForeground(terminalFD, syscall.Signal(order[0]))
+			_, err = os.Stdout.Write(order)
+		}
 	}
 }
 
