@@ -28,7 +28,7 @@ func TestFilesAreDroppedBrowsedAndDownloadedWithAnImageThatHasOnlyAShell(t *test
 	tab := rig.Chromium(t)
 	saved := tab.Downloads()
 	tab.Join(hub.URL, hubtest.Key)
-	tab.Shell("echo old >large; echo $((6*7))", "42")
+	tab.Shell("echo old >large; echo =$((6*7))", "=42")
 
 	tab.Drop(local + "/data")
 	tab.Await("data/")

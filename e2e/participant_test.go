@@ -84,7 +84,7 @@ func TestAnIdleStopIsAnnouncedAndExplained(t *testing.T) {
 	defineWorkshop(t, hub, "class", api.ProfileSpec{IdleTimeout: new(9000.0)}, api.WorkshopSpec{})
 	tab.Click("#again button")
 	tab.AwaitScript("ended.hidden", "true")
-	tab.Shell("echo $((6*7))", "42")
+	tab.Shell("echo =$((6*7))", "=42")
 	tab.Click("#home")
 	tab.Await("idle_timeout\t2 h 30 min")
 	tab.Await("do nothing for 2 h 30 min")
@@ -100,7 +100,7 @@ func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 	defineWorkshop(t, hub, "noon", api.ProfileSpec{}, api.WorkshopSpec{})
 	defineWorkshop(t, hub, "evening", api.ProfileSpec{}, api.WorkshopSpec{})
 	tab.Join(hub.URL, "morning")
-	tab.Shell("echo $((6*7))", "42")
+	tab.Shell("echo =$((6*7))", "=42")
 	closeIn(9*time.Minute + 50*time.Second)
 	tab.Await("(in 10 min)")
 	closeIn(2 * time.Second)
@@ -113,7 +113,7 @@ func TestAPageFollowsTheEndOfItsWorkshopAndLeadsToAnother(t *testing.T) {
 	tab.Click(`.button[href$="/hub/login"]`)
 	tab.AwaitScript(`document.activeElement.id`, "key")
 	tab.Enter("noon")
-	tab.Shell("echo $((6*8))", "48")
+	tab.Shell("echo =$((6*8))", "=48")
 
 	tab.Open(hub.URL + "/hub/login#key=evening") // its QR code
 	tab.AwaitScript(`document.activeElement.value`, "evening")
@@ -130,7 +130,7 @@ func TestNobodyLosesTheirPlaceByACrashOrByLookingAtTheirSeat(t *testing.T) {
 	hub, crashed, waiting := rig.Local(t, ""), rig.Chromium(t), rig.Chromium(t)
 	defineWorkshop(t, hub, "class", api.ProfileSpec{}, api.WorkshopSpec{Seats: new(int64(1))})
 	crashed.Join(hub.URL, "class")
-	crashed.Shell("echo $((6*7))", "42")
+	crashed.Shell("echo =$((6*7))", "=42")
 	waiting.Join(hub.URL, "class")
 	waiting.Await("1st in line")
 	waiting.Click(`a[href$="/hub/home"]`)
@@ -143,7 +143,7 @@ func TestNobodyLosesTheirPlaceByACrashOrByLookingAtTheirSeat(t *testing.T) {
 	crashed.Await("your place in the room is held")
 	crashed.Click("#again button")
 	crashed.AwaitScript("ended.hidden", "true")
-	crashed.Shell("echo $((6*8))", "48")
+	crashed.Shell("echo =$((6*8))", "=48")
 
 	<-patience
 	waiting.Await("queued")
@@ -219,5 +219,5 @@ func TestTheWayInForgetsNothing(t *testing.T) {
 	tab.Await("not on offer any more")
 	tab.CheckLayout("choose-withdrawn")
 	tab.Click(`[value="small"]`)
-	tab.Shell("echo $((6*7))", "42")
+	tab.Shell("echo =$((6*7))", "=42")
 }

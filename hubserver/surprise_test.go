@@ -99,7 +99,8 @@ func TestAnUnfinishedLoginIsNoTrap(t *testing.T) {
 		lockedOut, leaver, worker := h.Browser(), h.Browser(), h.Browser()
 		for _, b := range []*hubtest.Browser{leaver, worker} {
 			b.Login("next-door")
-			_, err = h.API.StopSandbox(t.Context(), h.Sandboxes()[len(h.Sandboxes())-1].ID)
+			_, err = h.API.StopSandbox(t.Context(), h.Memory.Specs()[0].ID)
+			synctest.Wait()
 			must(t, err)
 		}
 		for _, b := range []*hubtest.Browser{lockedOut, leaver, worker} {
