@@ -49,7 +49,7 @@ func (k *keyboard) press(keys []byte) bool {
 	defer k.mu.Unlock()
 	if len(keys) == 1 && k.signalInKernelsPlace(keys[0]) {
 		return true
-	} else if string(keys) == ctrlC && k.isClogged() {
+	} else if string(keys) == ctrlC && k.mayBeClogged() {
 		keys = append(k.discard(), ctrlC...)
 	}
 	for len(k.waiting)+len(keys) > mostWaiting {
@@ -118,13 +118,16 @@ func (k *keyboard) drain() {
 	}
 }
 
-// isClogged also knows of keys that wait in the kernel, which looks at none once a program has 4 KiB to read.
-func (k *keyboard) isClogged() bool {
+// mayBeClogged also knows of keys that wait in the kernel, which looks at none once a program has 4 KiB to read.
+// Its count of those lags behind a write, so that is not relied on where Ctrl-C would discard them anyway.
+func (k *keyboard) mayBeClogged() bool {
 	const nearlyFull = 2 << 10
 	clogged := len(k.waiting) > 0
 	k.withTerminal(func(fd int) {
 		unread, _ := unix.IoctlGetInt(fd, unreadRequest)
-		clogged = clogged || unread >= nearlyFull
+		modes, err := unix.IoctlGetTermios(fd, termiosRequest)
+		discards := err == nil && modes.Lflag&(unix.ISIG|unix.NOFLSH) == unix.ISIG && modes.Cc[unix.VINTR] == ctrlC[0]
+		clogged = clogged || discards || unread >= nearlyFull
 	})
 	return clogged
 }
