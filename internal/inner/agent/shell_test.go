@@ -53,7 +53,11 @@ func TestAViewerThatReadsNothingHoldsNobodyUp(t *testing.T) {
 		stuck, err := client.Attach(t.Context(), inner.Viewer{Shell: "1", Paced: paced})
 		must(t, err)
 		const lines = 1_500_000 // more than the sockets between them hold
-		if got := strings.Count(shelltest.Attach(t, client, first).Run(fmt.Sprintf("yes 123456 | head -n %d; echo end$((1+1))", lines), "end2").Text, "123456\r\n"); got != lines {
+		// Until they are full, the stuck one may be the quicker.
+		quick := shelltest.Attach(t, client, first)
+		quick.Run(fmt.Sprintf("yes filler | head -n %d; echo full$((1+1))", lines), "full2")
+		quick.Run("echo level$((1+1))", "level2")
+		if got := strings.Count(quick.Run(fmt.Sprintf("yes 123456 | head -n %d; echo end$((1+1))", lines/5), "end2").Text, "123456\r\n"); got != lines/5 {
 			t.Errorf("the quick one got %d lines", got)
 		}
 		for seen := ""; !strings.Contains(seen, "end2"); {
@@ -104,6 +108,7 @@ func TestATerminalsAnswerIsAskedForOnce(t *testing.T) {
 	client, _ := serveAgent(t)
 	const question = "\x1b[6n"
 	other, leader := shelltest.Attach(t, client, first), shelltest.Attach(t, client, first)
+	leader.Run("echo live$((1+1))", "live2") // a replay asks nothing again
 	leader.Run(`printf '<\033[6n>'`, "<"+question+">")
 	other.Await("<>")
 	shelltest.Attach(t, client, first).Await("<>")

@@ -177,7 +177,7 @@ func (v *viewer) advance(text []byte) []byte {
 		to, question, v.questions = v.questions[0].Position, v.questions[0].Text, v.questions[1:]
 	}
 	text = append(s.history.AppendBetween(text, v.sent, to), question...)
-	v.sent, v.blank = to, false
+	v.sent, v.blank, v.behind = to, false, v.behind && to < s.history.End()
 	s.changed.Broadcast()
 	return text
 }
