@@ -80,6 +80,10 @@ func TestAnIdleSandboxRunsAsAnotherUserThanItsCommands(t *testing.T) {
 	if record, _ := ReadRecord(config.Labels); config.User != "65534:100" || record.Stock.User != "1000:100" || record.Stock.WorkDir != "/work" {
 		t.Errorf("it idles as %s, with %+v", config.User, record.Stock)
 	}
+	p.Image.User = "0:0"
+	if user := Build(p).Config.User; user != "0:0" {
+		t.Errorf("root's idles as %s, so its commands have no capabilities", user)
+	}
 }
 
 func TestUnderStockKataAValueKeepsItsSpaceInTheCommandAndInAnExec(t *testing.T) {

@@ -41,7 +41,9 @@ func standInForWrapper(config *container.Config, host *container.HostConfig, p P
 		uid, gid, _ := strings.Cut(p.Image.User, ":")
 		owner, _ := strconv.ParseUint(uid, 10, 32)
 		config.Entrypoint, config.WorkingDir = orders.HeedfulIdleCommand, "/"
-		config.User = strconv.Itoa(int(orders.IdleUser(uint32(owner)))) + ":" + gid
+		if owner != 0 { // Docker gives an exec only the capabilities of the first process
+			config.User = strconv.Itoa(int(orders.IdleUser(uint32(owner)))) + ":" + gid
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(EtcFiles(o.Resolver))) {
 		host.Mounts = append(host.Mounts, readOnly(filepath.Join(p.EtcDir, name), "/etc/"+name))
