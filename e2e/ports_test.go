@@ -65,7 +65,9 @@ func TestViteAndStreamlitWorkInTheBrowser(t *testing.T) {
 
 			desk.Front()
 			desk.Click(`[href="#shell/1"]`)
+			desk.AwaitScript(`document.activeElement.className`, "xterm-helper-textarea")
 			desk.Key("c", chromedp.ModifierCtrl)
+			desk.Await("Stopping")
 			desk.AwaitScript(`document.getElementById("port-count").hidden`, "true")
 			streamlit.Front()
 			reload(streamlit)
