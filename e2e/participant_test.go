@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"syscall"
 	"testing"
@@ -220,4 +222,25 @@ func TestTheWayInForgetsNothing(t *testing.T) {
 	tab.CheckLayout("choose-withdrawn")
 	tab.Click(`[value="small"]`)
 	tab.Shell("echo =$((6*7))", "=42")
+}
+
+func TestHomeLetsALinkFinishThoughTheSandboxChanges(t *testing.T) {
+	hub, tab := rig.Local(t, plainLab), rig.Chromium(t)
+	tab.Join(hub.URL, hubtest.Key)
+	tab.Shell("echo up$((1+1))", "up2")
+	tab.Click("#home")
+	tab.Await("Open your sandbox")
+	sandbox := hub.Sandboxes()[0]
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			if _, err := hub.API.StopSandbox(t.Context(), sandbox.ID); err != nil {
+				t.Error(err)
+			}
+			time.Sleep(500 * time.Millisecond) // for the page to hear of it
+			_, _ = w.Write([]byte("arrived"))
+		}
+	}))
+	defer slow.Close()
+	tab.Eval(`setTimeout(() => location.assign("` + slow.URL + `"))`)
+	tab.Await("arrived")
 }

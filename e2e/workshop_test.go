@@ -108,6 +108,7 @@ func TestAnInstructorRunsAWorkshop(t *testing.T) {
 	instructor.CheckLayout("admin-drifted")
 	instructor.Press("#confirm")
 	instructor.Await("0\ndrifted")
+	student.AwaitScript(`document.getElementById("seat").dataset.sandbox != "`+warm.ID+`" && document.getElementById("seat").dataset.state`, "running")
 	student.Open(hub.URL)
 	student.Shell("cat notes", "No such file")
 	instructor.Press(`a[href$="audit"]`)
