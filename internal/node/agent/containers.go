@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -128,6 +129,7 @@ func (c *containers) resync(ctx context.Context) error {
 		case container.StateRunning, container.StatePaused:
 			running[found.ID] = true
 			c.started(ctx, found.ID, found.Labels, c.adopt)
+			go c.noticeEarlierEnd(ctx, found.ID, found.Labels)
 		case container.StateExited, container.StateDead:
 			c.died(ctx, found.ID, found.Labels)
 		default: // about to start or to vanish; an event follows
@@ -147,6 +149,17 @@ func (c *containers) resync(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// noticeEarlierEnd stands in for a "die" from before the stream began: Docker lists a container as running for a moment after that.
+func (c *containers) noticeEarlierEnd(ctx context.Context, id string, labels map[string]string) {
+	live, err := c.find(labels[c.keyLabel()])
+	if err != nil || live.id != id {
+		return
+	}
+	if _, err := live.inspect(); errors.Is(err, sandbox.ErrNotRunning) && live.life.Err() == nil {
+		c.died(ctx, id, labels)
+	}
 }
 
 // started must not wait for Docker: a late "die" would leave an address with the wrong owner.
