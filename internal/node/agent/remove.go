@@ -115,7 +115,29 @@ func (c *containers) remove(ctx context.Context, alloc string) error {
 		return err
 	}
 	for _, found := range list {
+		if c.launcher == nil && found.State == container.StateCreated {
+			if err := c.letNomadFind(ctx, found.ID); err != nil {
+				return err
+			}
+		}
 		if err := removeContainer(ctx, c.docker, found.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nomadLookup is ample for Nomad to look up a container that it has just created.
+const nomadLookup = 5 * time.Second
+
+// letNomadFind waits until a container has started, or should have. Nomad panics if one is gone before that lookup.
+func (c *containers) letNomadFind(ctx context.Context, id string) error {
+	for began := time.Now(); time.Since(began) < nomadLookup; {
+		found, err := c.docker.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+		if err != nil || found.Container.State.Status != container.StateCreated {
+			break // the removal meets the same error
+		}
+		if err := pause(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}
